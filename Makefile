@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: serve test lint
+
+serve: .venv/requirements.installed
+	$(BIN)/vendostore serve $(ARGS)
+
+test: .venv/requirements-dev.installed
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/requirements-dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+.venv/%.installed: %.txt requirements.txt pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement $< --editable .
+	@touch $@
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,132 @@
+"""One family of errors, the same in process and over HTTP."""
+
+from typing import Any, ClassVar
+
+
+class VendostoreError(Exception):
+    """The base of every error. `code` is stable; `details` holds what a program can act on."""
+
+    code: ClassVar[str] = "internal"
+    http_status: ClassVar[int] = 500
+
+    def __init__(self, message: str, /, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = details
+
+    def to_wire(self) -> dict[str, Any]:
+        return {"code": self.code, "message": self.message, "details": self.details}
+
+
+class Invalid(VendostoreError):
+    """The input is wrong. `details["field"]` says where."""
+
+    code = "invalid"
+    http_status = 400
+
+
+class LimitExceeded(Invalid):
+    """The input is past a limit, named in `details["limit"]`."""
+
+    code = "limit_exceeded"
+
+
+class TooLarge(LimitExceeded):
+    """The request body is past its limit."""
+
+    code = "too_large"
+    http_status = 413
+
+
+class MethodNotAllowed(VendostoreError):
+    """The route exists, but not with this HTTP method."""
+
+    code = "method_not_allowed"
+    http_status = 405
+
+
+class Unauthenticated(VendostoreError):
+    """The key or token is missing, unknown, expired or revoked."""
+
+    code = "unauthenticated"
+    http_status = 401
+
+
+class Forbidden(VendostoreError):
+    """The credential lacks the scope for this."""
+
+    code = "forbidden"
+    http_status = 403
+
+
+class NotFound(VendostoreError):
+    """The thing is absent, expired or another subject's: the three read alike."""
+
+    code = "not_found"
+    http_status = 404
+
+
+class Conflict(VendostoreError):
+    """The base of refusals that depend on what is stored. Nothing was written."""
+
+    http_status = 409
+
+
+class RevisionConflict(Conflict):
+    """The row is not at `expected_revision`. `details["revision"]` is the current one, or None."""
+
+    code = "revision_conflict"
+
+
+class ThreadNotOwned(Conflict):
+    """The thread id belongs to another subject."""
+
+    code = "thread_not_owned"
+
+
+class SeqConflict(Conflict):
+    """The position is taken, or the thread does not end at `expected_tail`."""
+
+    code = "seq_conflict"
+
+
+class AlreadyExists(Conflict):
+    """The id is in use for something else."""
+
+    code = "already_exists"
+
+
+class AlreadyPending(Conflict):
+    """The session already has a pending question."""
+
+    code = "already_pending"
+
+
+class AlreadyClaimed(Conflict):
+    """Another runner has claimed the parked call."""
+
+    code = "already_claimed"
+
+
+class AlreadyResolved(Conflict):
+    """The question is closed. `details["status"]` says how."""
+
+    code = "already_resolved"
+
+
+class EmbeddingModelMismatch(Conflict):
+    """The stored vectors come from another model, or have another width."""
+
+    code = "embedding_model_mismatch"
+
+
+class Unavailable(VendostoreError):
+    """The database, the embedder or the server did not answer. Try again."""
+
+    code = "unavailable"
+    http_status = 503
+
+
+def invalid(field: str, problem: str) -> Invalid:
+    """The error for one field, as in `invalid("seq", "must be an integer")`."""
+    return Invalid(f"{field} {problem}.", field=field)
