@@ -1,0 +1,274 @@
+"""Elicitation in full: questions, and tool calls that are parked until someone approves them."""
+
+import contextlib
+import inspect
+import threading
+import time
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import (
+    AlreadyClaimed,
+    AlreadyResolved,
+    Invalid,
+    NotFound,
+    Unavailable,
+    VendostoreError,
+    invalid,
+)
+from vendostore.contract.questions import Question, Questions
+from vendostore.contract.twins import in_thread, twin
+from vendostore.contract.watches import Unsubscribe, check_blocking
+
+_RENEWALS_PER_LEASE = 4
+_RETRY_SECONDS = 0.25
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ParkedCall(Question):
+    """A question that holds the tool call which it asks about."""
+
+    tool_name: str
+    tool_input: Any
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Claim:
+    """The right to run a call. Renew it with `lease` within `lease_seconds`."""
+
+    lease: str
+    lease_seconds: float
+    expires_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Execution:
+    """The outcome of a parked call.
+
+    `error` is `decline`, `cancel` or `expired` if it never ran; `interrupted` if its runner was lost and
+    `deleted` if its session was (either way it may have run); or else the runner's own text.
+    """
+
+    success: bool
+    result: Any = None
+    error: str | None = None
+
+
+DELETED = Execution(success=False, error="deleted")
+
+
+class Elicitation(Questions):
+    """A subject's questions and parked calls. An approved call runs at most once."""
+
+    @abstractmethod
+    def set_pending_fallback(
+        self,
+        id: str,
+        session_id: str,
+        tool_name: str,
+        tool_input: Any,
+        message: str,
+        requested_schema: JsonObject | None = None,
+        *,
+        ttl_seconds: float | None = None,
+        expires_at: datetime | None = None,
+    ) -> ParkedCall:
+        """Park a call until someone answers `message`. A session may hold any number of them.
+
+        The same `id` and call again returns the stored one; any other use of an id raises `AlreadyExists`.
+        """
+
+    @abstractmethod
+    def get_pending_fallback(self, id: str, session_id: str | None = None) -> ParkedCall | None:
+        """The parked call, or None if it is absent or deleted, or expired unanswered."""
+
+    @abstractmethod
+    def delete_pending_fallback(self, id: str, session_id: str | None = None) -> None:
+        """Remove the call, cancelling it if unanswered. Its answer and outcome stay readable."""
+
+    @abstractmethod
+    def claim(self, id: str, lease: str | None = None) -> Claim:
+        """Take the one claim on an accepted call or, with its `lease`, renew it. `resume` does both for you.
+
+        Raises `AlreadyClaimed` if it was ever taken by another, `AlreadyPending` before the answer, and
+        `AlreadyResolved` after any answer but `accept`.
+        """
+
+    @abstractmethod
+    def publish_fallback_result(
+        self,
+        id: str,
+        *,
+        success: bool,
+        result: Any = None,
+        error: str | None = None,
+        lease: str | None = None,
+    ) -> Execution:
+        """Record the outcome of an accepted call; a claimed one needs its `lease`.
+
+        The first outcome wins: repeating it succeeds, and another raises `AlreadyResolved`.
+        """
+
+    @abstractmethod
+    def get_fallback_result(self, id: str) -> Execution | None:
+        """The outcome, or None if there is none yet. Raises `NotFound` if no call was parked under `id`."""
+
+    @abstractmethod
+    def _watch_execution(self, id: str) -> Future[Execution]:
+        """As `_watch_result`, for the outcome. It gives `DELETED` if the call's session is deleted."""
+
+    def wait_fallback_result(self, id: str, timeout: float | None = None) -> Execution | None:
+        """Wait for the call's outcome. None means that `timeout` seconds passed first."""
+        self._check_wait("wait_fallback_result", timeout)
+        return self._watches.wait(self._follow_execution(id), timeout) or self.get_fallback_result(id)
+
+    async def await_fallback_result(self, id: str, timeout: float | None = None) -> Execution | None:
+        """As `wait_fallback_result`, holding no thread."""
+        self._check_wait("await_fallback_result", timeout)
+        watch = await self._afollow_execution(id)
+        return await self._watches.await_(watch, timeout) or await self.aget_fallback_result(id)
+
+    def subscribe_fallback_result(self, id: str, callback: Callable[[Execution], object]) -> Unsubscribe:
+        """As `subscribe_result`, for the call's outcome."""
+        check_blocking(callback, "callback", "asubscribe_fallback_result")
+        return self._watches.subscribe(self._follow_execution(id), callback)
+
+    async def asubscribe_fallback_result(
+        self, id: str, callback: Callable[[Execution], Awaitable[object] | object]
+    ) -> Unsubscribe:
+        """As `asubscribe_result`, for the call's outcome."""
+        return self._watches.subscribe_on_loop(await self._afollow_execution(id), callback)
+
+    def resume(self, id: str, run: Callable[[Any, Any], Any], timeout: float | None = None) -> Execution:
+        """Wait for the answer and, on `accept`, call `run(tool_input, content)`: once among all callers.
+
+        Every caller gets the one outcome; an exception from `run` becomes its `error`. `timeout` bounds the
+        waiting, not `run`, and raises `TimeoutError`.
+        """
+        self._check_wait("resume", timeout)
+        check_blocking(run, "run", "aresume")
+        remaining = _countdown(timeout)
+        if known := self.get_fallback_result(id):
+            return known
+        answered = self.wait_result(id, remaining()).status == "accept"
+        if answered and (won := self._win(id)):
+            call, claim = won
+            with self._renewing(id, claim):
+                try:
+                    outcome = Execution(success=True, result=run(call.tool_input, call.content))
+                except Exception as error:
+                    outcome = _failure(error)
+                return self._report(id, claim, outcome)
+        return _in_time(id, self.wait_fallback_result(id, remaining()))
+
+    async def aresume(
+        self, id: str, run: Callable[[Any, Any], Awaitable[Any]], timeout: float | None = None
+    ) -> Execution:
+        """As `resume`, with an async `run`."""
+        self._check_wait("aresume", timeout)
+        if not callable(run):
+            raise invalid("run", "must be an async function")
+        remaining = _countdown(timeout)
+        if known := await self.aget_fallback_result(id):
+            return known
+        answered = (await self.await_result(id, remaining())).status == "accept"
+        if answered and (won := await in_thread(self._win, id)):
+            call, claim = won
+            with self._renewing(id, claim):
+                try:
+                    returned = run(call.tool_input, call.content)
+                    result = await returned if inspect.isawaitable(returned) else returned
+                    outcome = Execution(success=True, result=result)
+                except Exception as error:
+                    outcome = _failure(error)
+                return await in_thread(self._report, id, claim, outcome)
+        return _in_time(id, await self.await_fallback_result(id, remaining()))
+
+    def _follow_execution(self, id: str) -> Future[Execution]:
+        with contextlib.suppress(NotFound):
+            self.get_fallback_result(id)  # A bad id or a missing scope is raised here, in the caller.
+        return self._watch_execution(id)
+
+    async def _afollow_execution(self, id: str) -> Future[Execution]:
+        with contextlib.suppress(NotFound):
+            await self.aget_fallback_result(id)
+        return self._watch_execution(id)
+
+    def _win(self, id: str) -> tuple[ParkedCall, Claim] | None:
+        # Read first: nothing may fail between the claim and the run. A deletion in between fails the claim.
+        call = self.get_pending_fallback(id)
+        try:
+            claim = self.claim(id)
+        except AlreadyClaimed:
+            return None
+        assert call is not None
+        return call, claim
+
+    @contextlib.contextmanager
+    def _renewing(self, id: str, claim: Claim) -> Iterator[None]:
+        """Renews from a thread, so that a `run` which blocks its event loop keeps the lease too."""
+        finished = threading.Event()
+
+        def renew() -> None:
+            with contextlib.suppress(VendostoreError):
+                while not finished.wait(claim.lease_seconds / _RENEWALS_PER_LEASE):
+                    with contextlib.suppress(Unavailable):
+                        self.claim(id, claim.lease)
+
+        threading.Thread(target=renew, name="vendostore-lease", daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+    def _report(self, id: str, claim: Claim, outcome: Execution) -> Execution:
+        """Publish what happened, and give the outcome that every other caller gets."""
+        try:
+            try:
+                return self._publish_patiently(id, claim, outcome)
+            except Invalid as error:
+                note = f"The call ran, but its outcome could not be stored: {error}"
+                return self._publish_patiently(id, claim, Execution(success=outcome.success, error=note))
+        except AlreadyResolved:
+            return _in_time(id, self.get_fallback_result(id))
+        except NotFound:
+            return outcome  # The session was deleted during the run.
+
+    def _publish_patiently(self, id: str, claim: Claim, outcome: Execution) -> Execution:
+        remaining = _countdown(claim.lease_seconds)
+        while True:
+            try:
+                return self.publish_fallback_result(
+                    id, success=outcome.success, result=outcome.result, error=outcome.error, lease=claim.lease
+                )
+            except Unavailable:
+                if not remaining():
+                    raise
+                time.sleep(_RETRY_SECONDS)
+
+    aset_pending_fallback = twin(set_pending_fallback)
+    aget_pending_fallback = twin(get_pending_fallback)
+    adelete_pending_fallback = twin(delete_pending_fallback)
+    aclaim = twin(claim)
+    apublish_fallback_result = twin(publish_fallback_result)
+    aget_fallback_result = twin(get_fallback_result)
+
+
+def _countdown(seconds: float | None) -> Callable[[], float | None]:
+    start = time.monotonic()
+    return lambda: None if seconds is None else max(0.0, seconds - (time.monotonic() - start))
+
+
+def _failure(error: Exception) -> Execution:
+    return Execution(success=False, error=f"{type(error).__name__}: {error}")
+
+
+def _in_time(id: str, outcome: Execution | None) -> Execution:
+    if outcome is None:
+        raise TimeoutError(f"The call {id!r} has no outcome yet. It stays parked; resume it again later.")
+    return outcome
