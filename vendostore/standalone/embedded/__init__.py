@@ -1,0 +1,1 @@
+"""PostgreSQL and Redis that install, start and stop themselves. Importing this starts nothing."""

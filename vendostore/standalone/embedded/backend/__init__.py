@@ -1,0 +1,1 @@
+"""The Django database backend that starts the embedded servers on demand."""
