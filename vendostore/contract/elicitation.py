@@ -23,7 +23,7 @@ from vendostore.contract.errors import (
 )
 from vendostore.contract.questions import Question, Questions
 from vendostore.contract.twins import in_thread, twin
-from vendostore.contract.watches import Unsubscribe, check_blocking
+from vendostore.contract.watches import Unsubscribe, check_blocking, finished
 
 _RENEWALS_PER_LEASE = 4
 _RETRY_SECONDS = 0.25
@@ -125,24 +125,26 @@ class Elicitation(Questions):
     def wait_fallback_result(self, id: str, timeout: float | None = None) -> Execution | None:
         """Wait for the call's outcome. None means that `timeout` seconds passed first."""
         self._check_wait("wait_fallback_result", timeout)
-        return self._watches.wait(self._follow_execution(id), timeout) or self.get_fallback_result(id)
+        watch = self._follow_execution(id, self._known_outcome(id))
+        return self._watches.wait(watch, timeout) or self.get_fallback_result(id)
 
     async def await_fallback_result(self, id: str, timeout: float | None = None) -> Execution | None:
         """As `wait_fallback_result`, holding no thread."""
         self._check_wait("await_fallback_result", timeout)
-        watch = await self._afollow_execution(id)
+        watch = self._follow_execution(id, await in_thread(self._known_outcome, id))
         return await self._watches.await_(watch, timeout) or await self.aget_fallback_result(id)
 
     def subscribe_fallback_result(self, id: str, callback: Callable[[Execution], object]) -> Unsubscribe:
         """As `subscribe_result`, for the call's outcome."""
         check_blocking(callback, "callback", "asubscribe_fallback_result")
-        return self._watches.subscribe(self._follow_execution(id), callback)
+        return self._watches.subscribe(self._follow_execution(id, self._known_outcome(id)), callback)
 
     async def asubscribe_fallback_result(
         self, id: str, callback: Callable[[Execution], Awaitable[object] | object]
     ) -> Unsubscribe:
         """As `asubscribe_result`, for the call's outcome."""
-        return self._watches.subscribe_on_loop(await self._afollow_execution(id), callback)
+        watch = self._follow_execution(id, await in_thread(self._known_outcome, id))
+        return self._watches.subscribe_on_loop(watch, callback)
 
     def resume(self, id: str, run: Callable[[Any, Any], Any], timeout: float | None = None) -> Execution:
         """Wait for the answer and, on `accept`, call `run(tool_input, content)`: once among all callers.
@@ -189,15 +191,14 @@ class Elicitation(Questions):
                 return await in_thread(self._report, id, claim, outcome)
         return _in_time(id, await self.await_fallback_result(id, remaining()))
 
-    def _follow_execution(self, id: str) -> Future[Execution]:
+    def _known_outcome(self, id: str) -> Execution | None:
+        """Read before every watch, so that a bad id or a missing scope is raised in the caller."""
         with contextlib.suppress(NotFound):
-            self.get_fallback_result(id)  # A bad id or a missing scope is raised here, in the caller.
-        return self._watch_execution(id)
+            return self.get_fallback_result(id)
+        return None
 
-    async def _afollow_execution(self, id: str) -> Future[Execution]:
-        with contextlib.suppress(NotFound):
-            await self.aget_fallback_result(id)
-        return self._watch_execution(id)
+    def _follow_execution(self, id: str, known: Execution | None) -> Future[Execution]:
+        return finished(known) if known and not self._in_transaction() else self._watch_execution(id)
 
     def _win(self, id: str) -> tuple[ParkedCall, Claim] | None:
         # Read first: nothing may fail between the claim and the run. A deletion in between fails the claim.
@@ -212,11 +213,11 @@ class Elicitation(Questions):
     @contextlib.contextmanager
     def _renewing(self, id: str, claim: Claim) -> Iterator[None]:
         """Renews from a thread, so that a `run` which blocks its event loop keeps the lease too."""
-        finished = threading.Event()
+        over = threading.Event()
 
         def renew() -> None:
             with contextlib.suppress(VendostoreError):
-                while not finished.wait(claim.lease_seconds / _RENEWALS_PER_LEASE):
+                while not over.wait(claim.lease_seconds / _RENEWALS_PER_LEASE):
                     with contextlib.suppress(Unavailable):
                         self.claim(id, claim.lease)
 
@@ -224,7 +225,7 @@ class Elicitation(Questions):
         try:
             yield
         finally:
-            finished.set()
+            over.set()
 
     def _report(self, id: str, claim: Claim, outcome: Execution) -> Execution:
         """Publish what happened, and give the outcome that every other caller gets."""

@@ -9,10 +9,10 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import NotFound
+from vendostore.contract.errors import Invalid, NotFound
 from vendostore.contract.twins import in_thread, twin
 from vendostore.contract.values import Page
-from vendostore.contract.watches import Unsubscribe, Watches, check_blocking, check_timeout
+from vendostore.contract.watches import Unsubscribe, Watches, check_blocking, check_timeout, finished
 
 Mode = Literal["form", "url"]
 Status = Literal["pending", "accept", "decline", "cancel", "expired"]
@@ -127,8 +127,8 @@ class Questions(ABC):
         it gives `withdrawn()` of the last pending form seen, or else raises `NotFound`.
         """
 
-    def _refuse_transaction(self, operation: str) -> None:  # noqa: B027
-        """Raise if this thread is in a transaction, whose writes nobody could see and answer."""
+    def _in_transaction(self) -> bool:
+        return False
 
     def _after_callback(self) -> None:  # noqa: B027
         """Release what a subscriber's callback left open on its thread."""
@@ -221,11 +221,17 @@ class Questions(ABC):
 
     def _check_wait(self, operation: str, timeout: float | None) -> None:
         check_timeout(timeout)
-        self._refuse_transaction(operation)
+        if self._in_transaction():
+            raise Invalid(
+                f"{operation} cannot run inside a transaction: nobody could see the question or the claim "
+                "until it commits. Call it after the atomic block."
+            )
 
     def _follow(self, id: str, seen: Question | None) -> Future[Question]:
-        # Even a closed question goes through the watch: `seen` may come from a transaction that rolls back.
-        return self._watch_result(id, seen if seen and seen.status == "pending" else None)
+        if seen is None or seen.status == "pending":
+            return self._watch_result(id, seen)
+        # An answer read inside a transaction may yet be rolled back.
+        return self._watch_result(id, None) if self._in_transaction() else finished(seen)
 
     aset_pending = twin(set_pending)
     aget_pending = twin(get_pending)

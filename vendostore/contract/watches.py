@@ -32,6 +32,13 @@ def check_blocking(function: object, field: str, async_form: str) -> None:
         raise invalid(field, f"must be a plain function; {async_form} takes an async one")
 
 
+def finished(value: Value) -> Future[Value]:
+    """A watch that has nothing to wait for."""
+    watch: Future[Value] = Future()
+    watch.set_result(value)
+    return watch
+
+
 class Watches:
     """Waits on watches, and remembers the open ones so that `close` can end them."""
 
@@ -126,8 +133,12 @@ class Watches:
         def unsubscribe() -> None:
             watch.cancel()
 
+        def done(_: object) -> None:
+            if not watch.cancelled():
+                dispatch()
+
         self._track(watch)
-        watch.add_done_callback(lambda _: watch.cancelled() or dispatch())
+        watch.add_done_callback(done)
         return unsubscribe
 
     def _track(self, watch: Future[Any]) -> None:
