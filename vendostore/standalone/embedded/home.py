@@ -22,7 +22,7 @@ Process = Literal["postgres", "redis", "supervisor"]
 DATABASE = ROLE = "vendostore"
 PORT = 5432  # only a part of the socket's name
 
-# A socket's path holds 103 bytes on macOS, PostgreSQL's lock name adds 19, and libpq splits hosts at commas.
+# A socket's path holds 103 bytes on macOS, PostgreSQL's names add up to 19, and libpq splits hosts at commas.
 _FIT_FOR_SOCKETS = re.compile(r"[\w ./-]{1,84}", re.ASCII)
 
 
@@ -63,6 +63,11 @@ class Home:
         return Path("/tmp", f"vendostore-{hashlib.sha256(bytes(self.path)).hexdigest()[:24]}")
 
     @property
+    def postgres_socket(self) -> Path:
+        """The Unix socket on which PostgreSQL listens."""
+        return self.sockets / f".s.PGSQL.{PORT}"
+
+    @property
     def redis_socket(self) -> Path:
         """The Unix socket on which Redis listens."""
         return self.sockets / "redis.sock"
@@ -90,6 +95,11 @@ class Home:
     def log(self, name: Process) -> Path:
         """The file that takes a process's output."""
         return self.run / f"{name}.log"
+
+    def log_tail(self, name: Process) -> str:
+        """The last lines of a process's log, for an error message."""
+        lines = self.log(name).read_text(errors="replace").splitlines()
+        return "\n".join([f"The end of {self.log(name)}:", *lines[-5:]])
 
     @property
     def failure(self) -> Path:

@@ -10,12 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from vendostore.standalone.embedded import locks
+from vendostore.standalone.embedded.errors import EmbeddedError
 from vendostore.standalone.embedded.home import PORT, Home, Process
-from vendostore.standalone.embedded.privacy import server_id, spawn_unprivileged
+from vendostore.standalone.embedded.privacy import make_private_folder, server_id, spawn_unprivileged
 
 _FAILURES_TO_REPORT = 3
 _LONGEST_PAUSE = 2.0
-_STEADY_AFTER = 10.0
 
 
 class Server(ABC):
@@ -27,12 +27,13 @@ class Server(ABC):
     name: Process
     stop_signal: signal.Signals
 
-    def __init__(self, home: Home, programs: Path) -> None:
+    def __init__(self, home: Home, programs: Path, socket: Path) -> None:
         self.home = home
+        self.socket = socket
         self.programs = programs
         self._lock = locks.open_lock(home.lock(self.name))
         self._child: subprocess.Popen[bytes] | None = None
-        self._started_at = 0.0
+        self._has_served = False
         self._next_start = 0.0
         self._failures = 0
 
@@ -43,6 +44,10 @@ class Server(ABC):
     @abstractmethod
     def clear_remains(self, pid: int | None) -> None:
         """Remove what the dead server `pid` left in the way of a new one."""
+
+    @abstractmethod
+    def has_started(self) -> bool:
+        """Whether the running server has got as far as serving clients."""
 
     def is_running(self) -> bool:
         """Whether any process of the server lives."""
@@ -55,12 +60,19 @@ class Server(ABC):
 
     def keep_running(self) -> None:
         """Start the server if it is down, pausing between starts that fail."""
-        if self.is_running() or time.monotonic() < self._next_start:
+        if self.is_running():
+            if not self._has_served and self.has_started():
+                self._has_served, self._failures = True, 0
+            # If somebody empties /tmp, only a new server makes a new socket.
+            if self._has_served and not os.path.lexists(self.socket):
+                self.send(self.stop_signal)
             return
-        self._started_at = time.monotonic()
+        if time.monotonic() < self._next_start:
+            return
+        self._has_served = False
         try:
             self._start()
-        except (OSError, subprocess.SubprocessError) as error:
+        except (OSError, EmbeddedError, subprocess.SubprocessError) as error:
             self._note_failure(str(error))
 
     def send(self, number: signal.Signals) -> None:
@@ -70,6 +82,7 @@ class Server(ABC):
                 os.kill(pid, number)
 
     def _start(self) -> None:
+        make_private_folder(self.home.sockets, server_id())
         self.clear_remains(locks.signer(self._lock))
         self._lock.truncate(0)
         with locks.open_lock(self.home.lock(self.name)) as lock, self.home.log(self.name).open("ab") as log:
@@ -84,13 +97,9 @@ class Server(ABC):
             )
 
     def _note_exit(self, status: int) -> None:
-        if time.monotonic() - self._started_at > _STEADY_AFTER:
-            self._failures = 0
-        if status not in (0, -signal.SIGKILL):
+        if not self._has_served and status not in (0, -signal.SIGKILL):
             with suppress(OSError):
-                log = self.home.log(self.name)
-                lines = log.read_text(errors="replace").splitlines()[-5:]
-                self._note_failure("\n".join([f"It ended with status {status}. The end of {log}:", *lines]))
+                self._note_failure(f"It ended with status {status}. {self.home.log_tail(self.name)}")
 
     def _note_failure(self, reason: str) -> None:
         self._failures += 1
@@ -121,6 +130,8 @@ class Postgres(Server):
             "--unix_socket_permissions=0700",
             "--fsync=on",
             "--synchronous_commit=on",
+            # We restart it instead: told to stop during a restart of its own, it can hang.
+            "--restart_after_crash=off",
             # This level leaves out ERROR, whose text can quote a value. The client still gets it.
             "--log_min_messages=log",
             "--log_min_error_statement=panic",
@@ -128,10 +139,15 @@ class Postgres(Server):
             "--log_checkpoints=off",
         ]
 
+    def has_started(self) -> bool:
+        with suppress(OSError):
+            return (self.home.data / "postmaster.pid").read_bytes().rstrip().endswith(b"ready")
+        return False
+
     def clear_remains(self, pid: int | None) -> None:
         # PostgreSQL will not start while the pid in these files exists, even as a zombie or, after a
         # reboot, as another program. A file with any other pid is not our server's, and stays.
-        for file in (self.home.data / "postmaster.pid", self.home.sockets / f".s.PGSQL.{PORT}.lock"):
+        for file in (self.home.data / "postmaster.pid", Path(f"{self.socket}.lock")):
             with suppress(FileNotFoundError):
                 if file.read_bytes().partition(b"\n")[0] in (str(pid).encode(), b""):
                     file.unlink()
@@ -147,7 +163,7 @@ class Redis(Server):
         return [
             self.programs / "redis-server",
             *("--port", "0"),
-            *("--unixsocket", f"{sockets}/{self.home.redis_socket.name}"),
+            *("--unixsocket", f"{sockets}/{self.socket.name}"),
             *("--unixsocketperm", "700"),
             *("--save", ""),
             *("--loglevel", "warning"),
@@ -155,5 +171,8 @@ class Redis(Server):
             *("--ignore-warnings", "ARM64-COW-BUG"),  # it concerns saving
         ]
 
+    def has_started(self) -> bool:
+        return os.path.lexists(self.socket)  # not a stale one: each start begins by removing it
+
     def clear_remains(self, pid: int | None) -> None:
-        self.home.redis_socket.unlink(missing_ok=True)
+        self.socket.unlink(missing_ok=True)

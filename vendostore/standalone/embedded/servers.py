@@ -19,22 +19,30 @@ from vendostore.standalone.embedded.interpreter import run_module
 from vendostore.standalone.embedded.privacy import make_private_folder, server_id
 
 _START_SECONDS = 300.0  # recovery after a crash may replay a gigabyte of log
+_SUPERVISOR_STARTS = 3
 
 # A forked child inherits these shared locks, and so is a user in its own right.
 _memberships: dict[Home, FileIO] = {}
+_checked_at: dict[Home, float] = {}
 _mutex = threading.Lock()
 # A fork in the middle of a start would copy the supervisor's lock into a process that never frees it.
 os.register_at_fork(before=_mutex.acquire, after_in_parent=_mutex.release, after_in_child=_mutex.release)
 
 
-def attach(home: Home) -> None:
+def attach(home: Home, *, recheck_after: float = 0.0) -> None:
     """Use the home's servers until this process ends, installing and starting them if needed.
 
     Returns once both accept connections and the database exists, or raises `EmbeddedError`. Later calls
-    only check that the supervisor lives, and replace it if not.
+    only check that the supervisor lives, and replace it if not; they skip even that for `recheck_after`
+    seconds after a check.
     """
-    if home in _memberships and home.pid("supervisor"):
-        return
+    if home in _memberships:
+        now = time.monotonic()
+        if now - _checked_at.get(home, 0.0) < recheck_after:
+            return
+        if home.pid("supervisor"):
+            _checked_at[home] = now
+            return
     with _mutex, home.writing():
         make_private_folder(home.run, os.geteuid())
         membership = locks.open_lock(home.lock("users"))
@@ -75,9 +83,12 @@ def _attempts(seconds: float) -> Iterator[None]:
 
 def _bring_up(home: Home) -> None:
     old_failure = _failure_time(home)
-    refusal: object = "its supervisor is not running"
+    refusal: object = "another process is still installing or creating it"
+    supervisors = 0
     for _ in _attempts(_START_SECONDS):
-        _start_supervisor_if_absent(home)
+        supervisors += _start_supervisor_if_absent(home)
+        if supervisors > _SUPERVISOR_STARTS:
+            raise EmbeddedError(f"The servers' supervisor does not start. {home.log_tail('supervisor')}")
         if home.pid("supervisor"):
             try:
                 _ping_redis(home)
@@ -98,22 +109,22 @@ def _failure_time(home: Home) -> int | None:
     return home.failure.stat().st_mtime_ns if home.failure.exists() else None
 
 
-def _start_supervisor_if_absent(home: Home) -> None:
+def _start_supervisor_if_absent(home: Home) -> bool:
     # The lock is taken here and handed on, so one process prepares the home and gets its errors first hand.
     with locks.open_lock(home.lock("supervisor")) as lock:
         if not locks.try_lock(lock):
-            return
+            return False
         lock.truncate(0)
         has_data = cluster.holds_data(home)
         executables = programs.install()
         if not has_data:
             cluster.create(home, executables, lock)
+        with suppress(OSError):  # a start killed at the wrong moment leaves it empty, and root's
+            home.sockets.rmdir()
         make_private_folder(home.sockets, server_id())
-        log = home.log("supervisor")
-        with log.open("wb") as output:
-            result = run_module("supervisor", home.path, executables, lock=lock, output=output, umask=0o077)
-        if result.returncode:
-            raise EmbeddedError(f"The servers' supervisor did not start: {log.read_text(errors='replace')}")
+        with home.log("supervisor").open("ab") as output:
+            run_module("supervisor", home.path, executables, lock=lock, output=output, umask=0o077)
+    return True
 
 
 def _ping_redis(home: Home) -> None:

@@ -28,7 +28,7 @@ def supervise(home: Home, programs: Path, lock: FileIO) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _frame: signals.append(received))
     locks.sign(lock)
-    servers = [Postgres(home, programs), Redis(home, programs)]
+    servers = [Postgres(home, programs, home.postgres_socket), Redis(home, programs, home.redis_socket)]
     # Once we have the users' lock, newcomers wait for it until the servers have stopped.
     with locks.open_lock(home.lock("users")) as users, lock:
         while not (unused := locks.try_lock(users)) and not signals and os.fstat(lock.fileno()).st_nlink:
