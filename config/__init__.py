@@ -1,0 +1,1 @@
+"""The Django project of a checkout. It is not in the wheel."""

@@ -1,0 +1,3 @@
+from vendostore.standalone.urls import urlpatterns
+
+__all__ = ["urlpatterns"]

@@ -1,0 +1,196 @@
+"""Threads: an agent's transcripts, a row per message."""
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.filters import Filter
+from vendostore.contract.twins import twin
+from vendostore.contract.values import UNSET, Page, Unset
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ThreadSummary:
+    """A thread without its state. `revision` guards the title, metadata, state and TTL, not the messages."""
+
+    id: str
+    title: str
+    metadata: JsonObject
+    revision: int
+    ttl_seconds: float | None
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Thread(ThreadSummary):
+    state: Any
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class MessageRef:
+    """Where a message stands. `seq` alone orders a transcript."""
+
+    id: str
+    seq: int
+    revision: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class StoredMessage(MessageRef):
+    message: JsonObject
+
+
+class Threads(ABC):
+    """A subject's threads.
+
+    Thread ids are global, and belong to whoever used them first, so mint them. Another subject's thread
+    reads as absent, and a write to it raises `ThreadNotOwned`.
+    """
+
+    @abstractmethod
+    def upsert(
+        self,
+        thread_id: str,
+        message: JsonObject,
+        seq: int,
+        expected_revision: int | None = None,
+        *,
+        message_id: str | None = None,
+    ) -> MessageRef:
+        """Write one message, keyed by its `id`, at `seq` of an existing thread.
+
+        Raises `SeqConflict` if another message is there. To edit a message stored by `append`, pass its
+        row's id as `message_id`.
+        """
+
+    @abstractmethod
+    def upsert_many(
+        self,
+        thread_id: str,
+        messages: Sequence[JsonObject],
+        title: str | None = None,
+        expected_tail: int | None = None,
+        prune: bool = False,
+    ) -> builtins.list[MessageRef]:
+        """Save a turn in one round trip, creating the thread if needed.
+
+        Known ids are edited in place and new ones go to the end. With `expected_tail` (the last seq you
+        saw, or -1), raises `SeqConflict` if the thread ends elsewhere. With `prune`, the transcript becomes
+        exactly this batch, in this order. An empty batch does nothing.
+        """
+
+    @abstractmethod
+    def append(
+        self,
+        thread_id: str,
+        messages: Sequence[JsonObject],
+        idempotency_key: str | None = None,
+        title: str | None = None,
+        expected_tail: int | None = None,
+    ) -> builtins.list[MessageRef]:
+        """Like `upsert_many`, for messages without usable ids: each gets a new row.
+
+        Repeating an `idempotency_key` adds nothing and returns the first result, or raises `AlreadyExists`
+        if the messages differ.
+        """
+
+    @abstractmethod
+    def list(
+        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+    ) -> builtins.list[StoredMessage]:
+        """Messages, oldest first: those after `after_seq`, and of them only the `last` few.
+
+        `whole_turns` drops messages from the front until no tool result lacks its call.
+        """
+
+    def messages(
+        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+    ) -> builtins.list[JsonObject]:
+        """Like `list`, but just the messages, ready to hand to a model."""
+        return [stored.message for stored in self.list(thread_id, last, after_seq, whole_turns)]
+
+    @abstractmethod
+    def pop(self, thread_id: str) -> StoredMessage | None:
+        """Remove and return the last message. No two callers get the same one."""
+
+    @abstractmethod
+    def delete_message(self, thread_id: str, message_id: str) -> None:
+        """Remove one message, if it is there."""
+
+    @abstractmethod
+    def clear(self, thread_id: str) -> None:
+        """Remove every message and keep the thread. Positions are not used again."""
+
+    @abstractmethod
+    def compact(
+        self, thread_id: str, replacing: Sequence[MessageRef | JsonObject], messages: Sequence[JsonObject]
+    ) -> builtins.list[MessageRef]:
+        """Swap the transcript's first messages for at most as many new ones, such as a summary.
+
+        `replacing` is that prefix as `list` gave it, or as `{"id", "revision"}` objects. Later messages
+        stay. Raises `RevisionConflict` if the prefix has changed.
+        """
+
+    @abstractmethod
+    def fork(self, thread_id: str, through_seq: int | None = None, new_id: str | None = None) -> Thread:
+        """Copy the thread, up to and including `through_seq`, without its state."""
+
+    @abstractmethod
+    def create(
+        self,
+        thread_id: str | None = None,
+        *,
+        title: str | None = None,
+        metadata: JsonObject | None = None,
+        ttl_seconds: float | None = None,
+    ) -> Thread:
+        """Make an empty thread. It expires `ttl_seconds` after its last write, or never."""
+
+    @abstractmethod
+    def get(self, thread_id: str) -> Thread | None:
+        """The thread without its messages, or None."""
+
+    @abstractmethod
+    def update(
+        self,
+        thread_id: str,
+        *,
+        title: str | None = None,
+        metadata: JsonObject | None = None,
+        state: Any = UNSET,
+        ttl_seconds: float | Unset | None = UNSET,
+        expected_revision: int | None = None,
+    ) -> Thread:
+        """Replace the given fields. `state` is any JSON value; None clears it, as it does the TTL."""
+
+    @abstractmethod
+    def delete(self, thread_id: str) -> None:
+        """Remove the thread and its messages, if it is there."""
+
+    @abstractmethod
+    def list_threads(
+        self, filter: Filter | None = None, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[ThreadSummary]:
+        """Threads whose metadata matches, latest activity first, in their order as of the first page."""
+
+    aupsert = twin(upsert)
+    aupsert_many = twin(upsert_many)
+    aappend = twin(append)
+    alist = twin(list)
+    amessages = twin(messages)
+    apop = twin(pop)
+    adelete_message = twin(delete_message)
+    aclear = twin(clear)
+    acompact = twin(compact)
+    afork = twin(fork)
+    acreate = twin(create)
+    aget = twin(get)
+    aupdate = twin(update)
+    adelete = twin(delete)
+    alist_threads = twin(list_threads)

@@ -1,0 +1,1 @@
+"""The Django app that the domains share: keys, sessions, revisions and REST plumbing."""

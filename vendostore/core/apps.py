@@ -1,0 +1,37 @@
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.urls import URLPattern
+
+from vendostore.core import domains
+
+if TYPE_CHECKING:
+    from django.db.models import QuerySet
+
+    from vendostore.core.principals import Principal
+
+
+class CoreConfig(domains.Domain):
+    name = "vendostore.core"
+    label = "vendostore"
+    verbose_name = "Keys and sessions"
+
+    def stores(self, principal: "Principal") -> Mapping[str, object]:
+        from vendostore.core.sessions import SessionStore
+
+        return {"sessions": SessionStore(principal)}
+
+    def routes(self) -> Sequence[URLPattern]:
+        from vendostore.core.views import routes
+
+        return routes
+
+    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
+        from vendostore.core.models import Session
+
+        return {"sessions": Session.objects.expired()}
+
+    def erase(self, subject: str) -> None:
+        from vendostore.core.sessions import delete_sessions
+
+        delete_sessions(subject)

@@ -1,0 +1,108 @@
+"""The one ASGI wrapper. It reads request bodies without a thread, and lets each app serve its own waits."""
+
+from collections.abc import MutableMapping
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from django.http import HttpResponse
+
+from vendostore.contract.errors import VendostoreError, invalid
+from vendostore.contract.limits import MIB
+from vendostore.contract.twins import in_thread
+from vendostore.contract.wire import SUBJECT_HEADER
+from vendostore.core import credentials
+from vendostore.core.conf import conf
+from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send, domains
+from vendostore.core.rest.replies import error_reply
+from vendostore.core.rest.viewsets import too_large
+
+# More than this is held in memory only for a caller with a valid credential.
+_ANONYMOUS_BODY_BYTES = 3 * MIB
+
+
+def wrap(application: AsgiApp, prefix: str = "") -> AsgiApp:
+    """Add long polls and sockets to a Django ASGI application. `prefix` is where our URLs are included."""
+    prefix = f"/{prefix.strip('/')}".rstrip("/")
+    for domain in domains():
+        application = domain.wrap_asgi(application, prefix)
+
+    async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and route_of(scope).startswith(f"{prefix}/v1/"):
+            await with_whole_body(application, scope, receive, send)
+        else:
+            await application(scope, receive, send)
+
+    return serve
+
+
+def route_of(scope: AsgiScope) -> str:
+    """The path as the URL patterns see it."""
+    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
+    return path
+
+
+def header(scope: AsgiScope, name: str) -> str | None:
+    wanted = name.lower().encode()
+    values = [value for key, value in scope["headers"] if key == wanted]
+    return b",".join(values).decode("latin-1") if values else None
+
+
+async def authenticate(scope: AsgiScope) -> credentials.Credential:
+    headers = header(scope, "Authorization"), header(scope, SUBJECT_HEADER)
+    return await in_thread(credentials.from_headers, *headers)
+
+
+async def send_reply(reply: HttpResponse, send: Send) -> None:
+    headers = [(name.lower().encode(), value.encode("latin-1")) for name, value in reply.items()]
+    await send({"type": "http.response.start", "status": reply.status_code, "headers": headers})
+    await send({"type": "http.response.body", "body": reply.content})
+
+
+async def with_whole_body(application: AsgiApp, scope: AsgiScope, receive: Receive, send: Send) -> None:
+    """Call `application` once the body is in, with its length, so a slow upload holds no thread."""
+    try:
+        _check_path(scope)
+        body = await _read_body(scope, receive)
+    except VendostoreError as error:
+        return await send_reply(error_reply(error), send)
+    if body is None:
+        return
+    framing = (b"content-length", b"transfer-encoding")
+    headers = [pair for pair in scope["headers"] if pair[0] not in framing]
+    unread: list[MutableMapping[str, Any]] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> MutableMapping[str, Any]:
+        return unread.pop() if unread else await receive()
+
+    await application({**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, replay, send)
+
+
+def _check_path(scope: AsgiScope) -> None:
+    # Decoding would turn either into another id, or into another route.
+    raw_path = scope.get("raw_path") or b""
+    if b"%2f" in raw_path.lower():
+        raise invalid("path", 'must not hold an id with "/"')
+    try:
+        unquote_to_bytes(raw_path).decode()
+    except UnicodeError:
+        raise invalid("path", "must be percent-encoded UTF-8") from None
+
+
+async def _read_body(scope: AsgiScope, receive: Receive) -> bytes | None:
+    """None if the client left."""
+    declared = header(scope, "Content-Length") or ""
+    if declared.isdecimal() and int(declared) > conf().max_body_bytes:
+        raise too_large()
+    chunks, size = [], 0
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            return None
+        chunks.append(message.get("body", b""))
+        before, size = size, size + len(chunks[-1])
+        if size > conf().max_body_bytes:
+            raise too_large()
+        if before <= _ANONYMOUS_BODY_BYTES < size:
+            await authenticate(scope)
+        if not message.get("more_body"):
+            return b"".join(chunks)

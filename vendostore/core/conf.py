@@ -1,0 +1,37 @@
+"""The `VENDOSTORE` settings dict, typed and read lazily."""
+
+import dataclasses
+import functools
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+
+from vendostore.contract.limits import Limits
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, slots=True)
+class Conf(Limits):
+    """Each field, like each limit, is the key of the same name in capitals."""
+
+    database: str = "default"
+    purge_interval_seconds: float = 300.0
+
+
+DEFAULTS = {field.name.upper(): field.default for field in dataclasses.fields(Conf)}
+
+
+@functools.cache
+def conf() -> Conf:
+    given = getattr(settings, "VENDOSTORE", {})
+    if unknown := sorted(given.keys() - DEFAULTS.keys()):
+        raise ImproperlyConfigured(f"VENDOSTORE has unknown keys {unknown}. Known: {', '.join(DEFAULTS)}.")
+    return Conf(**{name.lower(): value for name, value in given.items()})
+
+
+@receiver(setting_changed)
+def _forget(setting: str, **_: Any) -> None:
+    if setting == "VENDOSTORE":
+        conf.cache_clear()

@@ -1,0 +1,54 @@
+"""How work that spans the apps finds them, without importing any."""
+
+from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from django.apps import AppConfig, apps
+from django.urls import URLPattern, URLResolver
+
+if TYPE_CHECKING:
+    from django.db.models import QuerySet
+
+    from vendostore.core.principals import Principal
+
+AsgiScope = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
+Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
+AsgiApp = Callable[[AsgiScope, Receive, Send], Awaitable[None]]
+
+
+class Domain(AppConfig):
+    """The config of a vendostore app. It loads before the models do, so its methods import lazily."""
+
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def stores(self, principal: "Principal") -> Mapping[str, object]:
+        """This app's stores, by their attribute on `Vendostore`."""
+        return {}
+
+    def routes(self) -> Sequence[URLPattern | URLResolver]:
+        """REST routes, relative to `/v1/`."""
+        return []
+
+    def pages(self) -> Sequence[URLPattern | URLResolver]:
+        """URLs outside `/v1/`."""
+        return []
+
+    def wrap_asgi(self, application: AsgiApp, prefix: str) -> AsgiApp:
+        """Serve what must not go through Django's handler. `prefix` is "" or a path such as "/agents"."""
+        return application
+
+    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
+        """Rows that nobody can read any more, by a plural noun for the report."""
+        return {}
+
+    def erase(self, subject: str) -> None:
+        """Delete what the subject has outside its sessions. Runs in one transaction with the other apps."""
+
+    def readiness(self) -> Mapping[str, str]:
+        """The state of services that this app can do without, for `/readyz`. Must not block for long."""
+        return {}
+
+
+def domains() -> list[Domain]:
+    return [config for config in apps.get_app_configs() if isinstance(config, Domain)]

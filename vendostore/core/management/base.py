@@ -1,0 +1,15 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from vendostore.contract.errors import VendostoreError
+
+
+class StoreCommand(BaseCommand):
+    """A command that reports the store's refusals as one line, not a traceback."""
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except VendostoreError as error:
+            raise CommandError(error.message) from error

@@ -1,0 +1,83 @@
+"""Who is acting, and the base of the stores that enforce it."""
+
+import asyncio
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Concatenate, ParamSpec, TypeVar, cast, get_args
+
+from vendostore.contract.errors import Forbidden, Invalid
+from vendostore.contract.fields import check_subject
+from vendostore.contract.store import Scope
+from vendostore.contract.twins import executor
+from vendostore.contract.wire import SUBJECT_HEADER
+from vendostore.core.database import borrowing
+
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+
+Owner = TypeVar("Owner", bound="Store")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., object])
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    """A subject and scopes. `Principal("alice")` is trusted code, which has them all."""
+
+    # None only for a service key that named no subject.
+    subject: str | None
+    scopes: frozenset[str] = frozenset(SCOPES)
+    # For the record of who answered: "key:<name>", "token:<key's name>", "user:<username>" or "local".
+    actor: str = "local"
+
+    def __post_init__(self) -> None:
+        if self.subject is not None:
+            check_subject(self.subject)
+
+    def require(self, *any_of: Scope) -> None:
+        if self.scopes.isdisjoint(any_of):
+            raise Forbidden(f"This needs the scope {' or '.join(any_of)}.", scopes=list(any_of))
+
+    def named_subject(self) -> str:
+        if self.subject is None:
+            raise Invalid(f"A service key must name a subject in {SUBJECT_HEADER}.", field="subject")
+        return self.subject
+
+
+class Store:
+    """The only door to a domain's rows. Every statement in one filters on `self.subject`."""
+
+    def __init__(self, principal: Principal) -> None:
+        self.principal = principal
+
+    @property
+    def subject(self) -> str:
+        return self.principal.named_subject()
+
+
+def operation(*any_of: Scope) -> Callable[[Method], Method]:
+    """Mark a store's public method: it needs one of these scopes, and borrows the connection."""
+
+    def decorate(
+        method: Callable[Concatenate[Owner, Arguments], Result],
+    ) -> Callable[Concatenate[Owner, Arguments], Result]:
+        run = borrowing(method)
+
+        @functools.wraps(method)
+        def call(store: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            store.principal.require(*any_of)
+            return off_loop(run, store, *args, **kwargs)
+
+        return call
+
+    return cast(Callable[[Method], Method], decorate)
+
+
+def off_loop(
+    function: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    """Call and block. Django refuses queries on an event loop's thread, which is where notebooks run."""
+    if asyncio._get_running_loop() is None:
+        return function(*args, **kwargs)
+    return executor().submit(function, *args, **kwargs).result()

@@ -1,0 +1,1 @@
+"""REST plumbing: what lets a viewset's method be one call to a store."""

@@ -1,0 +1,157 @@
+"""The base of every viewset. None of a host's DRF defaults apply to it."""
+
+import functools
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from django.db import connections
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict, UnreadablePostError
+from django.urls import URLPattern, path
+from rest_framework import viewsets
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+
+from vendostore.contract import codec, wire
+from vendostore.contract.errors import MethodNotAllowed, NotFound, TooLarge, VendostoreError, invalid
+from vendostore.core import credentials
+from vendostore.core.conf import conf
+from vendostore.core.principals import Principal
+from vendostore.core.rest.envelopes import Envelope
+from vendostore.core.rest.replies import error_reply, json_reply
+from vendostore.core.rest.schema import EndpointSchema
+
+Found = TypeVar("Found")
+View = TypeVar("View", bound=Callable[..., HttpResponseBase])
+
+logger = logging.getLogger("vendostore")
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, credentials.Credential]:
+        headers = request._request.META
+        return None, credentials.from_headers(
+            headers.get("HTTP_AUTHORIZATION"), headers.get("HTTP_VENDOSTORE_SUBJECT")
+        )
+
+
+class StoreViewSet(viewsets.ViewSet):
+    """Authenticates, and turns errors into JSON. Scopes are the stores' business."""
+
+    authentication_classes = [BearerAuthentication]
+    permission_classes = []
+    throttle_classes = []
+    parser_classes = []
+    renderer_classes = []
+    versioning_class = None
+    metadata_class = None
+    schema = EndpointSchema()
+
+    credential: credentials.Credential
+
+    @property
+    def principal(self) -> Principal:
+        return self.credential.principal
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        # Not through `request.user`, which would overwrite the user that a host's middleware set.
+        _, self.credential = BearerAuthentication().authenticate(request)
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if not isinstance(exc, VendostoreError):
+            logger.error("A request failed", exc_info=exc)
+            exc = VendostoreError("The server failed. Its log has the cause.")
+        return error_reply(exc)
+
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        raise MethodNotAllowed(f"This route takes {', '.join(self.allowed_methods)}.")
+
+    options = http_method_not_allowed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Endpoint:
+    """What an action takes and gives. `reply` is a value type; with none, the status is 204."""
+
+    body: type[Envelope] = Envelope
+    query: type[Envelope] = Envelope
+    # Keyword argument to header name.
+    headers: dict[str, str] | None = None
+    reply: Any = None
+    status: int = 200
+
+    def __call__(self, action: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
+        """The action gets the path, query and body fields as keywords, and returns a value or a response."""
+
+        @functools.wraps(action)
+        def handle(view: StoreViewSet, request: Request, **arguments: Any) -> HttpResponseBase:
+            result = action(view, **arguments, **self._read(request._request))
+            if isinstance(result, HttpResponseBase):
+                return result
+            if self.reply is None:
+                return HttpResponse(status=204)
+            return json_reply(wire.dumps(result), self.status)
+
+        vars(handle)["endpoint"] = self
+        return handle
+
+    def _read(self, request: HttpRequest) -> dict[str, Any]:
+        fields = self.query.read_query(_query_of(request))
+        body = _body_of(request)
+        fields.update(self.body.read_body(codec.parse(body, "body", conf()) if body else {}))
+        for keyword, header in (self.headers or {}).items():
+            fields[keyword] = request.headers.get(header)
+        return fields
+
+
+def found(value: Found | None, noun: str) -> Found:
+    if value is None:
+        raise NotFound(f"There is no such {noun}.")
+    return value
+
+
+def route(pattern: str, viewset: type[StoreViewSet], **actions: str) -> list[URLPattern]:
+    """Bind HTTP methods to actions, as in `route("threads", ThreadViewSet, get="list")`."""
+    return [
+        path(pattern, outside_transactions(viewset.as_view(dict(actions)))),
+        path(f"{pattern}/", outside_transactions(viewset.as_view(dict(actions), schema=None))),
+    ]
+
+
+def outside_transactions(view: View) -> View:
+    """Exempt a view from `ATOMIC_REQUESTS` on every database: it reports success only after commit."""
+    vars(view)["_non_atomic_requests"] = set(connections)
+    return view
+
+
+def too_large() -> TooLarge:
+    maximum = conf().max_body_bytes
+    message = f"body is past the limit MAX_BODY_BYTES of {maximum:,}."
+    return TooLarge(message, field="body", limit="max_body_bytes", maximum=maximum)
+
+
+def _query_of(request: HttpRequest) -> QueryDict:
+    if request.META.get("QUERY_STRING", "").count("&") >= 100:
+        raise invalid("query", "has too many parameters")
+    return request.GET
+
+
+def _body_of(request: HttpRequest) -> bytes:
+    """Read the stream, not `request.body`: the host's upload cap is not our limit."""
+    maximum = conf().max_body_bytes
+    stream: Any = request
+    if "wsgi.input" in request.META and not request.META.get("CONTENT_LENGTH"):
+        if "HTTP_TRANSFER_ENCODING" not in request.META:
+            return b""
+        # Django's WSGI request would read a chunked body as empty.
+        if not request.META.get("wsgi.input_terminated"):
+            raise invalid("Content-Length", "is required by this server")
+        stream = request.META["wsgi.input"]
+    try:
+        body: bytes = stream.read(maximum + 1)
+    except UnreadablePostError:
+        raise invalid("body", "was cut off") from None
+    if len(body) > maximum:
+        raise too_large()
+    return body

@@ -1,0 +1,33 @@
+"""Optimistic concurrency, the same for every row that can be edited."""
+
+from typing import Any
+
+from django.db import models
+
+from vendostore.contract.errors import RevisionConflict
+from vendostore.contract.fields import check_int
+
+
+class Revised(models.Model):
+    """A row whose `revision` is 1 at birth and rises with each change."""
+
+    revision = models.BigIntegerField(db_default=1)
+
+    class Meta:
+        abstract = True
+
+    def changes(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The columns of `values` that differ, with the revision they make. The caller holds the lock."""
+        changed = {name: value for name, value in values.items() if getattr(self, name) != value}
+        return {**changed, "revision": self.revision + bool(changed)}
+
+
+def check_expected(expected_revision: object) -> int | None:
+    return None if expected_revision is None else check_int(expected_revision, "expected_revision", 1)
+
+
+def require_revision(current: int | None, expected: int | None) -> None:
+    """Refuse a write that expects another revision. `current` is None for an absent row."""
+    if expected is not None and current != expected:
+        found = "does not exist" if current is None else f"is at revision {current}"
+        raise RevisionConflict(f"Expected revision {expected}, but the row {found}.", revision=current)

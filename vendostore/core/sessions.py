@@ -1,0 +1,96 @@
+"""Sessions: the store, and the lock that every writer to a session takes first."""
+
+import builtins
+from datetime import timedelta
+
+from vendostore.contract import sessions as contract
+from vendostore.contract.fields import check_id, check_page_size, check_ttl
+from vendostore.contract.values import UNSET, Page, Unset
+from vendostore.core.columns import Clock, Rows
+from vendostore.core.conf import conf
+from vendostore.core.cursors import make_cursor, read_cursor
+from vendostore.core.database import atomic, rows
+from vendostore.core.models import Session
+from vendostore.core.principals import Store, operation
+from vendostore.core.revisions import check_expected, require_revision
+from vendostore.core.signals import sessions_deleting
+
+
+def lock_session(subject: str, session_id: str, *, create: bool = True) -> int | None:
+    """Lock a live session for the rest of the transaction, slide its expiry and return its key.
+
+    SQL can call `vendostore_lock_session` itself and save the round trip.
+    """
+    params = {"subject": subject, "session_id": session_id, "create": create}
+    key: int | None = rows("SELECT vendostore_lock_session(%(subject)s, %(session_id)s, %(create)s)", params)[
+        0
+    ][0]
+    return key
+
+
+def delete_sessions(subject: str, **lookups: str) -> None:
+    with atomic():
+        owned = Session.objects.filter(subject=subject, **lookups)
+        keys = list(owned.select_for_update().order_by("pk").values_list("pk", flat=True))
+        if keys:
+            sessions_deleting.send(Session, subject=subject, session_keys=keys)
+            rows("DELETE FROM vendostore_session WHERE id = ANY(%(keys)s::bigint[])", {"keys": keys})
+
+
+class SessionStore(Store, contract.Sessions):
+    @operation("read")
+    def get(self, session_id: str) -> contract.Session | None:
+        session = self._live().filter(public_id=check_id(session_id, "session_id")).first()
+        return None if session is None else _value(session)
+
+    @operation("write")
+    def put(
+        self,
+        session_id: str,
+        *,
+        ttl_seconds: float | Unset | None = UNSET,
+        expected_revision: int | None = None,
+    ) -> contract.Session:
+        check_id(session_id, "session_id")
+        expected = check_expected(expected_revision)
+        if ttl_seconds is not UNSET and ttl_seconds is not None:
+            check_ttl(ttl_seconds)
+        with atomic():
+            existing = lock_session(self.subject, session_id, create=False)
+            if existing is None:
+                lock_session(self.subject, session_id)
+            row = Session.objects.filter(subject=self.subject, public_id=session_id)
+            session = row.get()
+            require_revision(session.revision if existing else None, expected)
+            if ttl_seconds is not UNSET:
+                expiry = None if ttl_seconds is None else Clock() + timedelta(seconds=ttl_seconds)
+                values = {"ttl_seconds": ttl_seconds}
+                row.update(**(session.changes(values) if existing else values), expires_at=expiry)
+                session = row.get()
+            return _value(session)
+
+    @operation("write")
+    def delete(self, session_id: str) -> None:
+        delete_sessions(self.subject, public_id=check_id(session_id, "session_id"))
+
+    @operation("read")
+    def list(self, *, limit: int | None = None, cursor: str | None = None) -> Page[contract.Session]:
+        size = check_page_size(limit, "limit", conf())
+        after = read_cursor("sessions", cursor) or ""
+        found = builtins.list(self._live().filter(public_id__gt=after).order_by("public_id")[: size + 1])
+        next_cursor = make_cursor("sessions", found[size - 1].public_id) if len(found) > size else None
+        return Page(items=[_value(session) for session in found[:size]], next_cursor=next_cursor)
+
+    def _live(self) -> Rows[Session]:
+        return Session.objects.live().filter(subject=self.subject)
+
+
+def _value(session: Session) -> contract.Session:
+    return contract.Session(
+        id=session.public_id,
+        revision=session.revision,
+        fingerprint=session.fingerprint.hex,
+        ttl_seconds=session.ttl_seconds,
+        created_at=session.created_at,
+        expires_at=session.expires_at,
+    )

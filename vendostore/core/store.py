@@ -1,0 +1,56 @@
+"""The in-process `Vendostore`: the stores of whichever apps are installed."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Self
+
+from vendostore.contract.fields import check_subject
+from vendostore.contract.limits import Limits
+from vendostore.contract.store import SubjectInfo, Vendostore
+from vendostore.core.conf import conf
+from vendostore.core.database import atomic
+from vendostore.core.domains import domains
+from vendostore.core.principals import SCOPES, Principal, Store, operation
+
+_APP_BY_ATTRIBUTE = {
+    "threads": "threads",
+    "knowledge": "knowledge",
+    "tools": "knowledge",
+    "elicitation": "elicitation",
+}
+
+
+class LocalVendostore(Store, Vendostore):
+    def __init__(self, principal: Principal) -> None:
+        super().__init__(principal)
+        for domain in domains():
+            vars(self).update(domain.stores(principal))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            app = _APP_BY_ATTRIBUTE.get(name)
+            raise AttributeError(f"Add {app!r} to INSTALLED_APPS to use .{name}" if app else name)
+
+    def as_subject(self, subject: str) -> Self:
+        return type(self)(dataclasses.replace(self.principal, subject=check_subject(subject)))
+
+    @operation(*SCOPES)
+    def describe(self) -> SubjectInfo:
+        return SubjectInfo(
+            subject=self.subject,
+            scopes=[scope for scope in SCOPES if scope in self.principal.scopes],
+            semantic_recall_capable=hasattr(self, "knowledge") and self.knowledge.semantic_recall_capable,
+            limits=Limits(
+                **{limit.name: getattr(conf(), limit.name) for limit in dataclasses.fields(Limits)}
+            ),
+        )
+
+    @operation("write")
+    def erase(self) -> None:
+        with atomic():
+            for domain in domains():
+                domain.erase(self.subject)
+
+    def close(self) -> None:
+        if hasattr(self, "elicitation"):
+            self.elicitation.close()

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class StandaloneConfig(AppConfig):
+    name = "vendostore.standalone"
+    label = "vendostore_standalone"

@@ -1,0 +1,75 @@
+"""The settings that come from environment variables."""
+
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+from vendostore.core.conf import DEFAULTS
+from vendostore.standalone.embedded.home import Home
+
+env = environ.Env()
+
+
+def is_embedded() -> bool:
+    return not env.str("DATABASE_URL", "")
+
+
+def database() -> dict[str, Any]:
+    settings = Home.locate().database_settings() if is_embedded() else env.db_url("DATABASE_URL")
+    if not is_embedded() and settings.get("ENGINE") != "django.db.backends.postgresql":
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or postgresql://.")
+    pool = {"min_size": 1, "max_size": _read("DATABASE_POOL_SIZE", 10), "timeout": 5}
+    return {
+        **settings,
+        "OPTIONS": {"connect_timeout": 5, **settings.get("OPTIONS", {}), "pool": pool},
+        # They need session state, which a pooler in transaction mode does not keep.
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+    }
+
+
+def secret_key() -> str:
+    if given := env.ENVIRON.get("SECRET_KEY"):
+        return str(given)
+    if is_embedded():
+        return Home.locate().secret_key()
+    raise ImproperlyConfigured(
+        "SECRET_KEY is required with DATABASE_URL. It encrypts questions and signs tokens, so give every "
+        "worker the same long random value, and keep it."
+    )
+
+
+def channel_layers() -> dict[str, Any]:
+    url = env.str("REDIS_URL", "") or (Home.locate().redis_url if is_embedded() else None)
+    if url is None:
+        return {}
+    return {
+        "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [url]}}
+    }
+
+
+def listed(name: str, default: str = "") -> list[str]:
+    return [item.strip() for item in env.ENVIRON.get(name, default).split(",") if item.strip()]
+
+
+def vendostore_settings() -> dict[str, Any]:
+    """`VENDOSTORE_<NAME>` for each key of the `VENDOSTORE` dict."""
+    return {
+        name: _read(f"VENDOSTORE_{name}", default)
+        for name, default in DEFAULTS.items()
+        if f"VENDOSTORE_{name}" in env.ENVIRON
+    }
+
+
+def _read(name: str, default: Any) -> Any:
+    if name not in env.ENVIRON:
+        return default
+    if isinstance(default, bool):
+        return env.bool(name)
+    if isinstance(default, list | tuple):
+        return listed(name)
+    kind = str if default is None else type(default)
+    try:
+        return kind(env.ENVIRON[name])
+    except ValueError:
+        raise ImproperlyConfigured(f"{name} must be {'an integer' if kind is int else 'a number'}.") from None

@@ -1,0 +1,39 @@
+from typing import Any
+
+import uvicorn
+from django.core.management.base import CommandError, CommandParser
+
+from vendostore.core.management.base import StoreCommand
+from vendostore.standalone.first_start import create_first_credentials
+
+_GRACE_SECONDS = 5
+_MAX_FRAME_BYTES = 64 * 1024
+
+
+class Command(StoreCommand):
+    help = "Migrate, then serve the API, the socket and the admin."
+    requires_system_checks = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--workers", type=int, default=1)
+
+    def handle(self, *, host: str, port: int, workers: int, **_: Any) -> None:
+        if workers < 1 or not 0 <= port <= 65_535:
+            raise CommandError("--workers must be at least 1, and --port from 0 to 65535.")
+        if credentials := create_first_credentials():
+            self.stdout.write(credentials)
+            self.stdout.flush()
+        uvicorn.run(
+            "vendostore.standalone.asgi:application",
+            host=host,
+            port=port,
+            workers=workers,
+            lifespan="on",
+            # Paths and queries hold users' ids and filters.
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            ws_max_size=_MAX_FRAME_BYTES,
+        )

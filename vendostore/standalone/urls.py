@@ -1,0 +1,11 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+admin.site.site_header = admin.site.site_title = "vendostore"
+
+urlpatterns = [
+    path("", include("vendostore.core.urls")),
+    path("admin/", admin.site.urls),
+    path("", RedirectView.as_view(pattern_name="vendostore:docs")),
+]
