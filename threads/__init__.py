@@ -1,0 +1,1 @@
+"""Transcripts: a row per message, ordered by seq and edited by revision."""

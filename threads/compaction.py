@@ -1,0 +1,84 @@
+"""Swapping the start of a transcript for fewer messages."""
+
+from collections.abc import Sequence
+
+from threads import batches
+from threads.locks import lock_existing
+from threads.models import Message, Thread
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import RevisionConflict, invalid
+from vendostore.contract.fields import check_id, check_int, check_object
+from vendostore.contract.threads import MessageRef
+from vendostore.core.database import atomic
+
+
+def compact(
+    subject: str, thread_id: str, replacing: object, messages: Sequence[JsonObject]
+) -> list[MessageRef]:
+    expected = _read_prefix(replacing)
+    bodies = batches.encode_messages(messages)
+    if len(bodies) > len(expected):
+        raise invalid("messages", "must not outnumber the messages that they replace")
+    with atomic():
+        lock = lock_existing(subject, thread_id)
+        transcript = Message.objects.filter(thread_id=lock.key)
+        prefix = list(transcript.order_by("seq").values_list("public_id", "revision", "seq")[: len(expected)])
+        _require_unchanged(expected, [row[:2] for row in prefix])
+        transcript.filter(seq__lte=prefix[-1][2]).delete()
+
+        # A kept message's revision rises, so that a second compaction of the same prefix cannot also pass.
+        revisions = dict(expected)
+        seqs = [row[2] for row in prefix[len(prefix) - len(bodies) :]]
+        written = [
+            MessageRef(id=message_id, seq=seq, revision=revisions.get(message_id, 0) + 1)
+            for message_id, seq in zip(_row_ids(lock.key, messages), seqs, strict=True)
+        ]
+        Message.objects.bulk_create(
+            Message(thread_id=lock.key, public_id=ref.id, seq=ref.seq, revision=ref.revision, body=body)
+            for ref, body in zip(written, bodies, strict=True)
+        )
+        Thread.objects.filter(pk=lock.key).update(next_seq=lock.next_seq)
+    return written
+
+
+def _read_prefix(replacing: object) -> list[tuple[str, int]]:
+    if not isinstance(replacing, list | tuple) or not replacing:
+        raise invalid("replacing", "must be a list of at least one message's id and revision")
+    prefix = []
+    for number, item in enumerate(replacing):
+        field = f"replacing[{number}]"
+        given = (
+            {"id": item.id, "revision": item.revision}
+            if isinstance(item, MessageRef)
+            else check_object(item, field)
+        )
+        prefix.append(
+            (
+                check_id(given.get("id"), f"{field}.id"),
+                check_int(given.get("revision"), f"{field}.revision", 1),
+            )
+        )
+    return prefix
+
+
+def _require_unchanged(expected: list[tuple[str, int]], stored: list[tuple[str, int]]) -> None:
+    for number, (message_id, revision) in enumerate(expected):
+        if stored[number : number + 1] != [(message_id, revision)]:
+            raise RevisionConflict(
+                f"The transcript has changed at {message_id!r} since it was read. Read it again.",
+                id=message_id,
+                revision=dict(stored).get(message_id),
+            )
+
+
+def _row_ids(thread_key: int, messages: Sequence[JsonObject]) -> list[str]:
+    """A message keeps its own id where that is usable and free, so that `upsert_many` knows it later."""
+    own_ids = [batches.usable_id(message) for message in messages]
+    staying = Message.objects.filter(thread_id=thread_key, public_id__in=[each for each in own_ids if each])
+    taken = set(staying.values_list("public_id", flat=True))
+    row_ids = batches.minted_ids(batches.mint_batch_id(), len(messages))
+    for number, own_id in enumerate(own_ids):
+        if own_id and own_id not in taken:
+            taken.add(own_id)
+            row_ids[number] = own_id
+    return row_ids

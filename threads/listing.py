@@ -1,0 +1,48 @@
+"""A subject's threads by last activity, in pages that neither skip nor repeat while threads move."""
+
+from typing import Any
+
+from vendostore.contract import codec
+from vendostore.contract.fields import check_page_size
+from vendostore.contract.filters import parse_filter
+from vendostore.contract.threads import ThreadSummary
+from vendostore.contract.values import Page
+from vendostore.core.conf import conf
+from vendostore.core.cursors import make_cursor, read_cursor
+from vendostore.core.database import load_sql, rows
+from vendostore.core.filters import filter_sql
+
+_POSITION = ("place", "key", "snapshot", "own_transaction", "began_at")
+
+
+def list_threads(subject: str, filter: object, limit: object, cursor: object) -> Page[ThreadSummary]:
+    size = check_page_size(limit, "limit", conf())
+    condition, params = filter_sql(parse_filter(filter, conf()), "t.metadata::jsonb")
+    position = read_cursor("threads", cursor) or {}
+    sql = load_sql("threads", "list_more_threads" if position else "list_threads").format(filter=condition)
+    found = rows(sql, {**params, **position, "subject": subject, "limit": size + 1})
+
+    items: list[ThreadSummary] = []
+    page_bytes = 0
+    for row in found:
+        page_bytes += len(row[2].encode())
+        if len(items) == size or (items and page_bytes > conf().max_page_bytes):
+            # Only the first page's rows carry the snapshot.
+            position.update(zip(_POSITION, found[len(items) - 1][8:], strict=False))
+            return Page(items=items, next_cursor=make_cursor("threads", position))
+        items.append(_summary(*row[:8]))
+    return Page(items=items)
+
+
+def _summary(thread_id: str, title: str, metadata: str, revision: int, *times: Any) -> ThreadSummary:
+    ttl_seconds, created_at, updated_at, expires_at = times
+    return ThreadSummary(
+        id=thread_id,
+        title=title,
+        metadata=codec.decode(metadata),
+        revision=revision,
+        ttl_seconds=ttl_seconds,
+        created_at=created_at,
+        updated_at=updated_at,
+        expires_at=expires_at,
+    )

@@ -1,0 +1,27 @@
+-- A later page, in the order of the first page's snapshot: a thread written to since then keeps the place it had,
+-- so none is skipped or repeated. The first page's own transaction is invisible to that snapshot, so time decides.
+-- Lock: none. Indexes: vendostore_activity_since, vendostore_thread_recent.
+WITH moved AS MATERIALIZED (
+    SELECT thread_key, min(previous_at) AS place FROM vendostore_thread_activity
+    WHERE subject = %(subject)s
+        AND transaction_id >= pg_snapshot_xmin(%(snapshot)s::pg_snapshot)::text::bigint
+        AND CASE WHEN transaction_id = %(own_transaction)s::bigint THEN happened_at > %(began_at)s::timestamptz
+            ELSE NOT pg_visible_in_snapshot(transaction_id::text::xid8, %(snapshot)s::pg_snapshot) END
+    GROUP BY thread_key
+), listed AS NOT MATERIALIZED (
+    SELECT * FROM vendostore_thread t
+    WHERE t.subject = %(subject)s AND (t.expires_at IS NULL OR t.expires_at > clock_timestamp()) AND {filter}
+)
+SELECT public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at, place::text, id
+FROM (
+    (
+        SELECT listed.*, updated_at AS place FROM listed
+        WHERE (updated_at, id) < (%(place)s::timestamptz, %(key)s::bigint) AND id NOT IN (SELECT thread_key FROM moved)
+        ORDER BY updated_at DESC, id DESC LIMIT %(limit)s
+    )
+    UNION ALL
+    SELECT listed.*, moved.place FROM moved JOIN listed ON listed.id = moved.thread_key
+    WHERE (moved.place, listed.id) < (%(place)s::timestamptz, %(key)s::bigint)
+) page
+ORDER BY page.place DESC, id DESC
+LIMIT %(limit)s

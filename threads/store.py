@@ -1,0 +1,277 @@
+"""The only door to threads and their messages."""
+
+import builtins
+import hashlib
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from threads import batches, compaction, listing, records
+from threads.locks import lock_existing, lock_new, lock_thread, no_such_thread, refuse_foreign
+from threads.models import Thread
+from threads.windows import MessageRow, Window
+from vendostore.contract import codec
+from vendostore.contract import threads as contract
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import AlreadyExists, SeqConflict
+from vendostore.contract.fields import (
+    MAX_INTEGER,
+    check_bool,
+    check_distinct,
+    check_id,
+    check_int,
+    check_name,
+    check_page_size,
+)
+from vendostore.contract.filters import Filter
+from vendostore.contract.threads import MessageRef, StoredMessage, ThreadSummary
+from vendostore.contract.values import UNSET, Page, Unset
+from vendostore.core.conf import conf
+from vendostore.core.cursors import make_cursor, read_cursor
+from vendostore.core.database import atomic, load_sql, rows
+from vendostore.core.principals import Store, operation
+from vendostore.core.revisions import check_expected, require_revision
+
+# Leaves room for the positions that the store assigns after a caller's.
+MAX_SEQ = MAX_INTEGER // 2
+
+_WRITE_TURN = """SELECT * FROM vendostore_write_turn(%(subject)s, %(thread_id)s, %(ids)b, %(bodies)b,
+    %(title)s, %(expected_tail)s, %(prune)s, %(batch_id)s, %(key)s, %(digest)s)"""
+_REMOVE = "SELECT * FROM vendostore_remove_messages(%(subject)s, %(thread_id)s, %(which)s, %(message_id)s)"
+
+
+class ThreadStore(Store, contract.Threads):
+    @operation("write")
+    def upsert(
+        self,
+        thread_id: str,
+        message: JsonObject,
+        seq: int,
+        expected_revision: int | None = None,
+        *,
+        message_id: str | None = None,
+    ) -> MessageRef:
+        body = batches.encode_message(message, "message")
+        row_id = batches.row_id(message, message_id)
+        check_int(seq, "seq", maximum=MAX_SEQ)
+        expected = check_expected(expected_revision)
+        with atomic():
+            lock = lock_existing(self.subject, thread_id)
+            params = {"thread": lock.key, "id": row_id, "seq": seq, "body": body}
+            revision, holder = rows(load_sql("threads", "find_message"), params)[0]
+            require_revision(revision, expected)
+            if holder not in (None, row_id):
+                raise SeqConflict(f"The message {holder!r} already holds seq {seq}.", seq=seq, id=holder)
+            written = rows(load_sql("threads", "write_message"), params)
+        return MessageRef(id=row_id, seq=seq, revision=written[0][0] if written else revision)
+
+    @operation("write")
+    def upsert_many(
+        self,
+        thread_id: str,
+        messages: Sequence[JsonObject],
+        title: str | None = None,
+        expected_tail: int | None = None,
+        prune: bool = False,
+    ) -> builtins.list[MessageRef]:
+        bodies = batches.encode_messages(messages)
+        ids = batches.own_ids(messages)
+        check_distinct(ids, "messages")
+        return self._write_turn(
+            thread_id, ids, bodies, title, expected_tail, prune=check_bool(prune, "prune")
+        )
+
+    @operation("write")
+    def append(
+        self,
+        thread_id: str,
+        messages: Sequence[JsonObject],
+        idempotency_key: str | None = None,
+        title: str | None = None,
+        expected_tail: int | None = None,
+    ) -> builtins.list[MessageRef]:
+        bodies = batches.encode_messages(messages)
+        key = None if idempotency_key is None else check_name(idempotency_key, "idempotency_key")
+        batch_id = batches.mint_batch_id()
+        ids = batches.minted_ids(batch_id, len(bodies))
+        return self._write_turn(thread_id, ids, bodies, title, expected_tail, batch_id=batch_id, key=key)
+
+    @operation("read")
+    def list(
+        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+    ) -> builtins.list[StoredMessage]:
+        found, messages = Window.checked(self.subject, thread_id, last, after_seq, whole_turns).read()
+        return [
+            StoredMessage(id=row[0], seq=row[1], revision=row[2], message=message)
+            for row, message in zip(found, messages, strict=True)
+        ]
+
+    @operation("read")
+    def messages(
+        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+    ) -> builtins.list[JsonObject]:
+        return Window.checked(self.subject, thread_id, last, after_seq, whole_turns).read()[1]
+
+    @operation("read")
+    def page_of_text(
+        self,
+        thread_id: str,
+        last: int | None = None,
+        after_seq: int | None = None,
+        whole_turns: bool = False,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[MessageRow]:
+        """A page of `list` with each message as stored, for replies that need not parse it."""
+        window = Window.checked(self.subject, thread_id, last, after_seq, whole_turns)
+        if position := read_cursor(f"messages/{thread_id}", cursor):
+            window = Window(self.subject, thread_id, *position)
+        found, rest = window.read_page(check_page_size(limit, "limit", conf()))
+        next_cursor = make_cursor(f"messages/{thread_id}", [rest.after, rest.through]) if rest else None
+        return Page(items=found, next_cursor=next_cursor)
+
+    @operation("write")
+    def pop(self, thread_id: str) -> StoredMessage | None:
+        # It hands the message back, so it is a read too.
+        self.principal.require("read")
+        message_id, seq, revision, body = self._remove(thread_id, "last")
+        return (
+            StoredMessage(id=message_id, seq=seq, revision=revision, message=codec.decode(body))
+            if body
+            else None
+        )
+
+    @operation("write")
+    def delete_message(self, thread_id: str, message_id: str) -> None:
+        self._remove(thread_id, "one", check_id(message_id, "message_id"))
+
+    @operation("write")
+    def clear(self, thread_id: str) -> None:
+        self._remove(thread_id, "all")
+
+    @operation("write")
+    def compact(
+        self, thread_id: str, replacing: Sequence[MessageRef | JsonObject], messages: Sequence[JsonObject]
+    ) -> builtins.list[MessageRef]:
+        return compaction.compact(self.subject, thread_id, replacing, messages)
+
+    @operation("write")
+    def fork(
+        self, thread_id: str, through_seq: int | None = None, new_id: str | None = None
+    ) -> contract.Thread:
+        self.principal.require("read")
+        through = MAX_INTEGER if through_seq is None else check_int(through_seq, "through_seq", -1)
+        copy_id = str(uuid.uuid4()) if new_id is None else check_id(new_id, "new_id")
+        with atomic():
+            lock = lock_thread(self.subject, thread_id)
+            if lock.outcome != "locked":
+                raise no_such_thread(thread_id)
+            source = Thread.objects.values("title", "metadata", "ttl_seconds").get(pk=lock.key)
+            copy = lock_new(self.subject, copy_id)
+            params = {"source": lock.key, "copy": copy.key, "through": through}
+            next_seq = rows(load_sql("threads", "copy_messages"), params)[0][0]
+            return records.fill(copy.key, next_seq=next_seq, **source)
+
+    @operation("write")
+    def create(
+        self,
+        thread_id: str | None = None,
+        *,
+        title: str | None = None,
+        metadata: JsonObject | None = None,
+        ttl_seconds: float | None = None,
+    ) -> contract.Thread:
+        columns = records.columns(title, metadata, UNSET, ttl_seconds)
+        with atomic():
+            return records.fill(
+                lock_new(self.subject, str(uuid.uuid4()) if thread_id is None else thread_id).key, **columns
+            )
+
+    @operation("read")
+    def get(self, thread_id: str) -> contract.Thread | None:
+        thread = (
+            Thread.objects.live()
+            .filter(public_id=check_id(thread_id, "thread_id"), subject=self.subject)
+            .first()
+        )
+        return None if thread is None else records.value(thread)
+
+    @operation("write")
+    def update(
+        self,
+        thread_id: str,
+        *,
+        title: str | None = None,
+        metadata: JsonObject | None = None,
+        state: Any = UNSET,
+        ttl_seconds: float | Unset | None = UNSET,
+        expected_revision: int | None = None,
+    ) -> contract.Thread:
+        # The reply holds the stored state.
+        self.principal.require("read")
+        columns = records.columns(title, metadata, state, ttl_seconds)
+        expected = check_expected(expected_revision)
+        with atomic():
+            thread = Thread.objects.get(pk=lock_existing(self.subject, thread_id).key)
+            require_revision(thread.revision, expected)
+            return records.fill(thread.pk, **thread.changes(columns))
+
+    @operation("write")
+    def delete(self, thread_id: str) -> None:
+        with atomic():
+            lock = lock_thread(self.subject, thread_id)
+            refuse_foreign(lock.outcome, thread_id)
+            Thread.objects.filter(pk=lock.key).delete()
+
+    @operation("read")
+    def list_threads(
+        self, filter: Filter | None = None, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[ThreadSummary]:
+        return listing.list_threads(self.subject, filter, limit, cursor)
+
+    def _write_turn(
+        self,
+        thread_id: str,
+        ids: builtins.list[str],
+        bodies: builtins.list[str],
+        title: object,
+        expected_tail: object,
+        *,
+        prune: bool = False,
+        batch_id: str | None = None,
+        key: str | None = None,
+    ) -> builtins.list[MessageRef]:
+        params = {
+            "subject": self.subject,
+            "thread_id": check_id(thread_id, "thread_id"),
+            "ids": ids,
+            "bodies": bodies,
+            "title": batches.clean_title(title),
+            "expected_tail": None if expected_tail is None else check_int(expected_tail, "expected_tail", -1),
+            "prune": prune,
+            "batch_id": batch_id,
+            "key": key,
+            "digest": key and hashlib.sha256("".join(bodies).encode()).hexdigest()[:32],
+        }
+        if not ids:
+            return []
+        outcome, seqs, revisions, first_batch_id = rows(_WRITE_TURN, params, binary=True)[0]
+        refuse_foreign(outcome, thread_id)
+        if outcome == "wrong_tail":
+            raise SeqConflict(
+                f"Expected the tail at seq {expected_tail}, but it is at {seqs[0]}.", tail=seqs[0]
+            )
+        if outcome == "key_reused":
+            raise AlreadyExists(f"The idempotency key {key!r} was already used here, for other messages.")
+        if outcome == "repeated":
+            ids = batches.minted_ids(first_batch_id, len(ids))
+        return [
+            MessageRef(id=row_id, seq=seq, revision=revision)
+            for row_id, seq, revision in zip(ids, seqs, revisions, strict=True)
+        ]
+
+    def _remove(self, thread_id: str, which: str, message_id: str | None = None) -> MessageRow:
+        target = {"thread_id": check_id(thread_id, "thread_id"), "which": which, "message_id": message_id}
+        row = rows(_REMOVE, {"subject": self.subject, **target})[0]
+        refuse_foreign(row[0], thread_id)
+        return row[1:]

@@ -1,0 +1,82 @@
+"""Reading part of a transcript, whole or a page at a time, with the messages still as JSON text."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from threads.turns import last_cut
+from vendostore.contract import codec
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.fields import MAX_INTEGER, check_bool, check_id, check_int
+from vendostore.core.conf import conf
+from vendostore.core.database import rows
+
+# id, seq, revision, and the message as JSON text.
+MessageRow = tuple[Any, ...]
+
+_READ = """SELECT * FROM vendostore_read_messages(
+    %(subject)s, %(thread_id)s, %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s)"""
+
+
+class Window(NamedTuple):
+    """The `last` few of the messages with `after` < seq <= `through`."""
+
+    subject: str
+    thread_id: str
+    after: int
+    through: int = MAX_INTEGER
+    last: int | None = None
+    whole_turns: bool = False
+
+    @classmethod
+    def checked(
+        cls, subject: str, thread_id: object, last: object, after_seq: object, whole_turns: object
+    ) -> Self:
+        return cls(
+            subject,
+            check_id(thread_id, "thread_id"),
+            after=-1 if after_seq is None else check_int(after_seq, "after_seq", -1),
+            last=None if last is None else check_int(last, "last"),
+            whole_turns=check_bool(whole_turns, "whole_turns"),
+        )
+
+    def read(self) -> tuple[list[MessageRow], list[JsonObject]]:
+        """Every row, and beside each its decoded message."""
+        found = self._fetch(limit=None)
+        messages = decode_all(found)
+        if self.whole_turns:
+            cut = last_cut(zip((row[1] for row in found), messages, strict=True))
+            dropped = sum(row[1] <= cut for row in found)
+            return found[dropped:], messages[dropped:]
+        return found, messages
+
+    def read_page(self, limit: int) -> tuple[list[MessageRow], Self | None]:
+        """The first rows, and the window that holds the rest. Later writes do not widen it."""
+        found = self._fetch(limit)
+        rest = None
+        if found and found[-1][0] is None:
+            through = found.pop()[1]
+            rest = type(self)(self.subject, self.thread_id, after=found[-1][1], through=through)
+        if not self.whole_turns:
+            return found, rest
+        cut = last_cut(_decoded(found, rest))
+        if rest and cut >= rest.after:
+            return rest._replace(after=cut).read_page(limit)
+        return [row for row in found if row[1] > cut], rest
+
+    def _fetch(self, limit: int | None) -> list[MessageRow]:
+        params = {**self._asdict(), "limit": limit, "max_bytes": conf().max_page_bytes}
+        return rows(_READ, params, binary=True)
+
+
+def decode_all(found: list[MessageRow]) -> list[JsonObject]:
+    # One parse shares the keys between messages, and is faster than one for each.
+    messages: list[JsonObject] = codec.decode(f"[{','.join([row[3] for row in found])}]")
+    return messages
+
+
+def _decoded(found: list[MessageRow], rest: Window | None) -> Iterator[tuple[int, JsonObject]]:
+    while True:
+        yield from zip((row[1] for row in found), decode_all(found), strict=True)
+        if rest is None:
+            return
+        found, rest = rest.read_page(conf().max_page_items)
