@@ -1,0 +1,56 @@
+import io
+
+from django.core.management import call_command
+
+from tests.support.waiting import race, wait_until
+from threads.models import Message, Thread
+from vendostore.core.models import Session
+from vendostore.core.purge import purge_expired
+
+
+def report(*arguments):
+    output = io.StringIO()
+    call_command("purge_expired", *arguments, stdout=output)
+    return output.getvalue().splitlines()
+
+
+def test_the_command_counts_and_deletes_only_what_expired(local, subject):
+    purge_expired()
+    kept, doomed = local.threads.create(ttl_seconds=600), local.threads.create()
+    local.threads.append(doomed.id, [{}])
+    key = Thread.objects.get(public_id=doomed.id).pk
+    local.threads.update(doomed.id, ttl_seconds=0.01)
+    local.sessions.put("kept")
+    local.sessions.put("doomed", ttl_seconds=0.01)
+    wait_until(lambda: local.sessions.get("doomed") is None)
+
+    assert "threads: 1 to delete" in report("--dry-run")
+    assert Message.objects.filter(thread_id=key).exists()
+    assert "threads: 1 deleted" in report()
+    assert not Message.objects.filter(thread_id=key).exists()
+    assert [each.public_id for each in Thread.objects.filter(subject=subject)] == [kept.id]
+    assert [each.public_id for each in Session.objects.filter(subject=subject)] == ["kept"]
+
+
+def test_purges_beside_each_other_and_beside_writers_lose_nothing(local, subject):
+    purge_expired()
+    ids = [f"{subject}-{number}" for number in range(900)]
+    Thread.objects.bulk_create(
+        Thread(subject=subject, public_id=each, expires_at="2020-01-01T00:00Z") for each in ids
+    )
+
+    def write_again():
+        for each in ids[::9]:
+            local.threads.append(each, [{"new": True}])
+
+    first, second, written = race(purge_expired, purge_expired, write_again)
+    assert written is None
+    assert 800 <= first["threads"] + second["threads"] <= 900
+    assert Thread.objects.filter(subject=subject).count() == 100
+    assert [local.threads.messages(each) for each in ids[::9]] == [[{"new": True}]] * 100
+
+
+def test_the_server_purges_on_a_timer(local, subject, start_server):
+    start_server(env={"VENDOSTORE_PURGE_INTERVAL_SECONDS": "0.1"})
+    local.threads.create(ttl_seconds=0.01)
+    wait_until(lambda: not Thread.objects.filter(subject=subject).exists())
