@@ -1,0 +1,1 @@
+"""Questions to people, and tool calls parked until they answer."""

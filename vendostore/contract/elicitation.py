@@ -120,7 +120,10 @@ class Elicitation(Questions):
 
     @abstractmethod
     def _watch_execution(self, id: str) -> Future[Execution]:
-        """As `_watch_result`, for the outcome. It gives `DELETED` if the call's session is deleted."""
+        """As `_watch_result`, for the outcome.
+
+        It gives `DELETED` if the call's session is deleted, and raises `NotFound` for a plain question.
+        """
 
     def wait_fallback_result(self, id: str, timeout: float | None = None) -> Execution | None:
         """Wait for the call's outcome. None means that `timeout` seconds passed first."""

@@ -18,6 +18,7 @@ class Limits:
     max_batch_items: int = 5_000
     max_embed_bytes: int = 2 * MIB
     max_metadata_bytes: int = 64 * KIB
+    max_question_bytes: int = 64 * KIB
     max_schema_bytes: int = 64 * KIB
     max_answer_bytes: int = 64 * KIB
     max_json_depth: int = 100

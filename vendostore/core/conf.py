@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
-from vendostore.contract.limits import Limits
+from vendostore.contract.limits import DAY, Limits
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, slots=True)
@@ -18,6 +18,9 @@ class Conf(Limits):
 
     database: str = "default"
     purge_interval_seconds: float = 300.0
+    question_retention_seconds: float = 30.0 * DAY
+    lease_seconds: float = 30.0
+    socket_recheck_seconds: float = 10.0
 
 
 DEFAULTS = {field.name.upper(): field.default for field in dataclasses.fields(Conf)}

@@ -21,6 +21,7 @@ INSTALLED_APPS = [
     "vendostore.standalone",
     "vendostore.core",
     "threads",
+    "elicitation",
 ]
 
 # Pages only: the API is served without middleware.

@@ -1,0 +1,46 @@
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from django.urls import URLPattern
+
+from vendostore.core import domains
+
+if TYPE_CHECKING:
+    from django.db.models import QuerySet
+
+    from vendostore.core.principals import Principal
+
+
+class ElicitationConfig(domains.Domain):
+    name = "elicitation"
+    label = "vendostore_elicitation"
+    verbose_name = "Questions"
+
+    def ready(self) -> None:
+        import_module("elicitation.delivery")  # It listens for the deletion of sessions.
+
+    def stores(self, principal: "Principal") -> Mapping[str, object]:
+        from elicitation.store import ElicitationStore
+
+        return {"elicitation": ElicitationStore(principal)}
+
+    def routes(self) -> Sequence[URLPattern]:
+        from elicitation.views import routes
+
+        return routes
+
+    def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
+        from elicitation.asgi import Waits
+
+        return Waits(application, prefix)
+
+    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
+        from elicitation.retention import past_retention
+
+        return past_retention()
+
+    def readiness(self) -> Mapping[str, str]:
+        from elicitation.hub import hub
+
+        return {"redis": hub.redis_state()}

@@ -1,0 +1,92 @@
+"""Serves long polls and sockets ahead of Django's handler, which would give each a thread."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Awaitable, Iterator, MutableMapping
+from typing import Any
+
+from django.core.exceptions import TooManyFieldsSent
+from django.http import QueryDict
+
+from elicitation.consumers import Consumer, first_of
+from elicitation.serializers import QuestionQuery, WaitQuery
+from elicitation.store import ElicitationStore
+from elicitation.views import check_wait
+from vendostore.contract.errors import VendostoreError
+from vendostore.core.asgi import authenticate, route_of
+from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
+from vendostore.core.signals import server_stopping
+
+
+class Waits:
+    """A long poll sleeps here, then goes to its ordinary view without `wait`. Only the view ever replies."""
+
+    def __init__(self, application: AsgiApp, prefix: str) -> None:
+        self._application = application
+        self._socket_route = re.compile(rf"{re.escape(prefix)}/v1/ws/?")
+        self._poll_route = re.compile(rf"{re.escape(prefix)}/v1/elicitations/([^/]+)(/execution)?/?")
+        self._stopping = False
+        self._sleepers: set[asyncio.Event] = set()
+        server_stopping.connect(self._stop)
+
+    async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket" and self._socket_route.fullmatch(route_of(scope)):
+            with self._stop_event() as stopping:
+                await Consumer(scope, receive, send).serve(stopping)
+        elif (
+            scope["type"] == "http"
+            and scope["method"] == "GET"
+            and scope["query_string"]
+            and (match := self._poll_route.fullmatch(route_of(scope)))
+        ):
+            await self._poll(match[1], bool(match[2]), scope, receive, send)
+        else:
+            await self._application(scope, receive, send)
+
+    async def _poll(self, id: str, execution: bool, scope: AsgiScope, receive: Receive, send: Send) -> None:
+        try:
+            query = QueryDict(scope["query_string"], mutable=True)
+            fields = (WaitQuery if execution else QuestionQuery).read_query(query)
+            seconds = check_wait(fields.get("wait", 0))
+        except (VendostoreError, TooManyFieldsSent):
+            seconds = 0  # The view will refuse it.
+        if not seconds:
+            return await self._application(scope, receive, send)
+
+        async def news() -> None:
+            with contextlib.suppress(VendostoreError):  # The view will meet it again, and reply.
+                store = ElicitationStore((await authenticate(scope)).principal)
+                if execution:
+                    await store.await_fallback_result(id, seconds)
+                else:
+                    await store.await_result(id, seconds, session_id=fields.get("session_id"))
+
+        # The core wrapper has read the whole body, so all that can follow it is the client's leaving.
+        unread = [await receive()]
+        departure: Awaitable[object] = asyncio.ensure_future(receive())
+        with self._stop_event() as stopping:
+            if await first_of(news(), departure, stopping.wait()) is departure:
+                return
+
+        async def replay() -> MutableMapping[str, Any]:
+            return unread.pop() if unread else await receive()
+
+        del query["wait"]
+        await self._application({**scope, "query_string": query.urlencode().encode()}, replay, send)
+
+    @contextlib.contextmanager
+    def _stop_event(self) -> Iterator[asyncio.Event]:
+        stopping = asyncio.Event()
+        if self._stopping:
+            stopping.set()
+        self._sleepers.add(stopping)
+        try:
+            yield stopping
+        finally:
+            self._sleepers.discard(stopping)
+
+    def _stop(self, **_: Any) -> None:
+        self._stopping = True
+        for stopping in self._sleepers:
+            stopping.set()

@@ -1,0 +1,123 @@
+"""What can be waited for (an answer, an outcome, an inbox), and the nudges that announce it."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, InvalidStateError
+from typing import Any, TypeVar
+
+from django import db
+from django.dispatch import receiver
+
+from elicitation import models
+from elicitation.hub import hub
+from elicitation.listing import list_questions
+from elicitation.records import Record, key_of, select
+from vendostore.contract.elicitation import DELETED, Execution
+from vendostore.contract.questions import Question, no_such_question
+from vendostore.contract.values import Page
+from vendostore.core.database import load_sql, on_commit, rows
+from vendostore.core.signals import sessions_deleting
+
+Value = TypeVar("Value")
+
+_GONE = -1
+
+
+def announce(subject: str, keys: Iterable[str], *, inbox: bool) -> None:
+    """Wake the waiters of these questions once the write commits; with `inbox`, the subject's inboxes too."""
+    groups = [*keys, _inbox_group(subject)] if inbox else [*keys]
+    on_commit(lambda: hub.nudge(groups))
+
+
+def watch_result(subject: str, id: str, seen: Question | None) -> Future[Question]:
+    def closed(record: Record | None) -> Question | None:
+        nonlocal seen
+        if record is None:
+            if seen is None:
+                raise no_such_question(id, deleted=True)
+            return seen.withdrawn()
+        if record.status != "pending":
+            return record.question()
+        seen = seen or record.question()
+        return None
+
+    return _watch(key_of(subject, id), closed)
+
+
+def watch_execution(subject: str, id: str) -> Future[Execution]:
+    return _watch(key_of(subject, id), lambda record: DELETED if record is None else record.execution())
+
+
+class InboxWatch:
+    """Follows the pending questions of some subjects. The caller has checked who may see them.
+
+    `on_change` is called at once, and then whenever they differ from what `read` last gave. It runs on the
+    hub's thread and must not block: have another thread call `read`.
+    """
+
+    def __init__(self, subjects: Iterable[str], on_change: Callable[[], None]) -> None:
+        self._listeners = {
+            subject: hub.listen(_inbox_group(subject), _probe_inboxes, subject, lambda _: on_change())
+            for subject in set(subjects)
+        }
+
+    def read(self) -> Page[Question]:
+        page = list_questions(list(self._listeners), status="pending")
+        if page.next_cursor is None:
+            # The page may hold a question that comes and goes between two of the hub's own looks.
+            versions = dict.fromkeys(self._listeners, 0)
+            for question in page.items:
+                versions[question.subject] += int(key_of(question.subject, question.id)[-12:], 16)
+            for subject, version in versions.items():
+                self._listeners[subject].version = version
+        return page
+
+    def close(self) -> None:
+        for listener in self._listeners.values():
+            hub.forget(listener)
+
+
+def _watch(key: str, judge: Callable[[Record | None], Value | None]) -> Future[Value]:
+    """A future for the first value that `judge` finds in the row, which is None once it is deleted."""
+    watch: Future[Value] = Future()
+
+    def on_news(record: Record | None) -> None:
+        with contextlib.suppress(InvalidStateError):  # Cancelled meanwhile.
+            try:
+                if (value := judge(record)) is not None:
+                    watch.set_result(value)
+            except db.Error:
+                raise  # The hub tries again.
+            except Exception as error:
+                watch.set_exception(error)
+
+    listener = hub.listen(key, _probe_questions, key, on_news)
+    watch.add_done_callback(lambda _: hub.forget(listener))
+    return watch
+
+
+def _probe_questions(known: Mapping[str, int | None]) -> dict[str, tuple[int, Record | None]]:
+    # Array literals are joined here: the driver takes far longer to adapt 10,000 items.
+    params = {
+        "keys": "{" + ",".join(known) + "}",
+        "revisions": "{" + ",".join([str(revision or 0) for revision in known.values()]) + "}",
+    }
+    changed = select("vendostore_changed_questions(%(keys)s, %(revisions)s)", params)
+    return {record.key: (record.revision, record) if record.id else (_GONE, None) for record in changed}
+
+
+def _probe_inboxes(known: Mapping[str, int | None]) -> dict[str, tuple[int, None]]:
+    versions = dict(rows(load_sql("elicitation", "inbox_versions"), {"subjects": list(known)}))
+    return {subject: (int(versions.get(subject, 0)), None) for subject in known}
+
+
+def _inbox_group(subject: str) -> str:
+    return key_of(subject, "/inbox")  # No question's id holds a slash.
+
+
+@receiver(sessions_deleting)
+def _wake_waiters_of_sessions(subject: str, session_keys: list[int], **_: Any) -> None:
+    # Those who wait on an accepted call that nobody runs learn of it at the next re-check.
+    open_ = models.Question.objects.filter(subject=subject, session__in=session_keys, due_at__isnull=False)
+    if keys := [key.hex for key in open_.values_list("key", flat=True)]:
+        announce(subject, keys, inbox=True)

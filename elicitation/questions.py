@@ -1,0 +1,258 @@
+"""Asking and answering, in PostgreSQL."""
+
+import asyncio
+import math
+import uuid
+from concurrent.futures import Future
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db import connections
+
+from elicitation import delivery, models
+from elicitation.answers import check_answer, same_json
+from elicitation.encryption import Envelope
+from elicitation.hub import hub
+from elicitation.listing import list_questions
+from elicitation.prompts import Lifetime, check_lifetime, encode_prompt
+from elicitation.records import Record, key_of, select_one
+from vendostore.contract import codec
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import (
+    AlreadyExists,
+    AlreadyPending,
+    AlreadyResolved,
+    Forbidden,
+    NotFound,
+    invalid,
+)
+from vendostore.contract.fields import check_bool, check_choice, check_id, check_keys
+from vendostore.contract.questions import Mode, Question, Questions, Status, no_such_question
+from vendostore.contract.values import Page
+from vendostore.core.conf import conf
+from vendostore.core.database import atomic, borrowing, in_transaction, release, rows
+from vendostore.core.principals import Principal, Store, operation
+
+ANSWERS = ("accept", "decline", "cancel")
+
+_STORE = (
+    "SELECT * FROM vendostore_store_question(%(subject)s, %(session_id)s, %(key)s, %(id)s, %(prompt)b, "
+    "%(tool_input)b, %(ttl_seconds)s, %(expires_at)s, %(max_seconds)s, %(replace)s, %(actor)s)"
+)
+_SLOT_HOLDER = """vendostore_find_question(%(subject)s, (
+    SELECT q.key FROM vendostore_question q JOIN vendostore_session s ON s.id = q.session_id
+    WHERE s.subject = %(subject)s AND s.public_id = %(session_id)s AND q.status = 'pending' AND NOT q.is_call
+)) WHERE status = 'pending'"""
+
+
+class QuestionStore(Store, Questions):
+    """The questions half of `ElicitationStore`."""
+
+    def __init__(self, principal: Principal) -> None:
+        Store.__init__(self, principal)
+        Questions.__init__(self)
+
+    @operation("write")
+    def set_pending(
+        self,
+        session_id: str,
+        message: str,
+        requested_schema: JsonObject | None = None,
+        *,
+        id: str | None = None,
+        mode: Mode = "form",
+        url: str | None = None,
+        ttl_seconds: float | None = None,
+        expires_at: datetime | None = None,
+        replace: bool = True,
+    ) -> Question:
+        prompt = encode_prompt(message, mode, requested_schema, url, None)
+        lifetime = check_lifetime(ttl_seconds, expires_at)
+        id = str(uuid.uuid4()) if id is None else id
+        return self._store(id, session_id, prompt, None, lifetime, check_bool(replace, "replace")).question()
+
+    @operation("read", "answer")
+    def get_pending(self, session_id: str) -> Question | None:
+        record = self._slot_holder(session_id)
+        return None if record is None else record.question()
+
+    @operation("read", "answer")
+    def get(self, id: str, session_id: str | None = None) -> Question | None:
+        record = self._find(id, session_id)
+        return None if record is None else record.question()
+
+    @operation("read", "answer")
+    def require(self, id: str, session_id: str | None = None) -> Question:
+        """As `get`, but raises `NotFound`, whose details say `deleted` if waiting for the id is in vain."""
+        if record := self._find(id, session_id):
+            return record.question()
+        raise self._absence(id)
+
+    @operation("read", "answer")
+    def list(
+        self,
+        *,
+        status: Status | Literal["closed"] | None = None,
+        session_id: str | None = None,
+        resumable: bool = False,
+        newest_first: bool = False,
+        all_subjects: bool = False,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Question]:
+        unbound = self.principal.subject is None
+        if check_bool(all_subjects, "all_subjects") and not (unbound or self.principal.actor == "local"):
+            raise Forbidden("Only a service key can list across subjects.")
+        return list_questions(
+            None if all_subjects or (unbound and resumable) else [self.subject],
+            status=status,
+            session_id=session_id,
+            resumable=resumable,
+            newest_first=newest_first,
+            limit=limit,
+            cursor=cursor,
+        )
+
+    @operation("write", "answer")
+    def delete_pending(self, session_id: str) -> None:
+        if record := self._slot_holder(session_id):
+            self._close(record, "cancel", None)
+
+    @operation("write", "answer")
+    def publish_result(self, id: str, session_id: str | None, result: JsonObject) -> Question:
+        check_keys(result, "result", ("status", "content"), ("status",))
+        status, content = check_choice(result["status"], "status", ANSWERS), result.get("content")
+        if status != "cancel":
+            self.principal.require("answer")
+        answer = None if content is None else codec.encode(content, "content", conf(), "max_answer_bytes")
+        record = self._find(id, session_id)
+        if record and record.status == "pending":
+            # Read without a lock: the schema never changes, and its id never goes to another question.
+            schema = record.envelope.open("prompt", record.prompt)["requested_schema"]
+            if status == "accept":
+                check_answer(content, schema)
+            if closed := self._close(record, status, answer):
+                return closed.question()
+            record = self._find(id)
+        if record is None:
+            raise no_such_question(id)
+        question = record.question()
+        if question.status != status or not same_json(question.content, content):
+            raise already_resolved(record)
+        return question
+
+    @operation("write")
+    def delete_resolved_result(self, id: str, session_id: str | None = None) -> None:
+        with atomic():
+            record = self._lock(id, session_id)
+            if record and record.answer is not None:
+                self._revise(record, answer=None, answer_wiped=True)
+
+    def close(self) -> None:
+        super().close()
+        hub.rest()
+
+    def _watch_result(self, id: str, seen: Question | None) -> Future[Question]:
+        self.principal.require("read", "answer")
+        self._release_connection()
+        return delivery.watch_result(self.subject, id, seen)
+
+    def _in_transaction(self) -> bool:
+        # From an event loop every call runs on another thread, outside the caller's transaction.
+        return asyncio._get_running_loop() is None and in_transaction()
+
+    def _after_callback(self) -> None:
+        connections.close_all()
+
+    def _release_connection(self) -> None:
+        """A request keeps its connection between calls, but must not sleep on it."""
+        if asyncio._get_running_loop() is None:
+            borrowing(release)()
+
+    def _store(
+        self, id: str, session_id: str, prompt: str, tool_input: str | None, lifetime: Lifetime, replace: bool
+    ) -> Record:
+        envelope = Envelope(self.subject, check_id(session_id, "session_id"), check_id(id, "id"))
+        key, sealed = key_of(self.subject, id), envelope.seal("prompt", prompt)
+        params = {
+            **envelope._asdict(),
+            **lifetime._asdict(),
+            "key": key,
+            "prompt": sealed,
+            "tool_input": None if tool_input is None else envelope.seal("tool_input", tool_input),
+            "max_seconds": conf().max_question_seconds,
+            "replace": replace,
+            "actor": self.principal.actor,
+        }
+        verdict, other_key, created_at, expires_at = rows(_STORE, params)[0]
+        if verdict == "used":
+            return self._repeated(id, session_id, prompt, tool_input)
+        if verdict == "occupied":
+            raise AlreadyPending(f"The session {session_id!r} already has a pending question.")
+        if verdict == "past":
+            raise invalid("expires_at", "must be in the future")
+        if verdict == "too_far":
+            conf().enforce("max_question_seconds", math.inf, "expires_at")
+        delivery.announce(self.subject, [other_key.hex] if other_key else [], inbox=True)
+        return Record(key, *envelope, 1, sealed, created_at, expires_at)
+
+    def _repeated(self, id: str, session_id: str, prompt: str, tool_input: str | None) -> Record:
+        """The stored question, if the caller has asked exactly that again."""
+        record = self._find(id, session_id)
+        if record and same_json(record.envelope.open("prompt", record.prompt), codec.decode(prompt)):
+            if tool_input is None:
+                return record
+            stored = record.fetch("tool_input")
+            if stored and same_json(record.envelope.open("tool_input", stored), codec.decode(tool_input)):
+                return record
+        raise AlreadyExists(
+            f"The id {id!r} was used for another question, or for one that is deleted. Use a new id, "
+            "so that an answer to the old question cannot reach the new one."
+        )
+
+    def _find(self, id: str, session_id: str | None = None) -> Record | None:
+        return self._by_id("vendostore_find_question", id, session_id)
+
+    def _lock(self, id: str, session_id: str | None = None) -> Record | None:
+        return self._by_id("vendostore_lock_question", id, session_id)
+
+    def _by_id(self, function: str, id: str, session_id: str | None) -> Record | None:
+        if session_id is not None:
+            check_id(session_id, "session_id")
+        params = {"subject": self.subject, "key": key_of(self.subject, check_id(id, "id"))}
+        record = select_one(f"{function}(%(subject)s, %(key)s)", params)
+        return record if record and session_id in (None, record.session_id) else None
+
+    def _slot_holder(self, session_id: str) -> Record | None:
+        params = {"subject": self.subject, "session_id": check_id(session_id, "session_id")}
+        return select_one(_SLOT_HOLDER, params)
+
+    def _absence(self, id: str) -> NotFound:
+        # In this order: a question made between the two reads must not count as deleted.
+        used = models.UsedQuestionId.objects.filter(key=key_of(self.subject, id)).exists()
+        return no_such_question(id, deleted=True) if used and not self._find(id) else no_such_question(id)
+
+    def _close(self, record: Record, status: str, answer: str | None) -> Record | None:
+        """The closed question, or None if something else closed it first."""
+        closed = select_one(
+            "vendostore_close_question(%(subject)s, %(key)s, %(status)s, %(answer)b, %(actor)s)",
+            {
+                "subject": self.subject,
+                "key": record.key,
+                "status": status,
+                "answer": None if answer is None else record.envelope.seal("answer", answer),
+                "actor": self.principal.actor,
+            },
+        )
+        if closed:
+            delivery.announce(self.subject, [record.key], inbox=True)
+        return closed
+
+    def _revise(self, record: Record, **values: Any) -> None:
+        """Write to a question that the caller has locked."""
+        row = models.Question.objects.filter(subject=self.subject, key=record.key)
+        row.update(revision=record.revision + 1, **values)
+
+
+def already_resolved(record: Record) -> AlreadyResolved:
+    return AlreadyResolved(f"The question {record.id!r} is closed: {record.status}.", status=record.status)

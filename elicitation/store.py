@@ -1,0 +1,159 @@
+"""`ElicitationStore`: the questions' store, with parked calls, their claims and their outcomes."""
+
+import dataclasses
+import secrets
+from concurrent.futures import Future
+from datetime import datetime
+from typing import Any
+
+from elicitation import delivery
+from elicitation.answers import same_json
+from elicitation.prompts import check_lifetime, encode_prompt, join_object
+from elicitation.questions import QuestionStore, already_resolved
+from elicitation.records import Record
+from vendostore.contract import codec
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.elicitation import Claim, Elicitation, Execution, ParkedCall
+from vendostore.contract.errors import AlreadyClaimed, AlreadyPending, AlreadyResolved, NotFound
+from vendostore.contract.fields import check_bool, check_name, check_text
+from vendostore.core.conf import conf
+from vendostore.core.database import atomic, load_sql, rows
+from vendostore.core.principals import operation
+
+
+class ElicitationStore(QuestionStore, Elicitation):
+    """The only door to a subject's questions and parked calls."""
+
+    @operation("write")
+    def set_pending_fallback(
+        self,
+        id: str,
+        session_id: str,
+        tool_name: str,
+        tool_input: Any,
+        message: str,
+        requested_schema: JsonObject | None = None,
+        *,
+        ttl_seconds: float | None = None,
+        expires_at: datetime | None = None,
+    ) -> ParkedCall:
+        prompt = encode_prompt(message, "form", requested_schema, None, check_name(tool_name, "tool_name"))
+        input_text = codec.encode(tool_input, "tool_input", conf())
+        lifetime = check_lifetime(ttl_seconds, expires_at)
+        record = self._store(id, session_id, prompt, input_text, lifetime, replace=False)
+        return record.parked_call(codec.decode(input_text))
+
+    @operation("read", "answer")
+    def get_pending_fallback(self, id: str, session_id: str | None = None) -> ParkedCall | None:
+        record = self._find(id, session_id)
+        if (
+            record
+            and record.has_input
+            and record.status != "expired"
+            and (sealed := record.fetch("tool_input"))
+        ):
+            return record.parked_call(record.envelope.open("tool_input", sealed))
+        return None
+
+    @operation("write")
+    def delete_pending_fallback(self, id: str, session_id: str | None = None) -> None:
+        with atomic():
+            record = self._lock(id, session_id)
+            if record and record.has_input:
+                self._revise(self._close(record, "cancel", None) or record, tool_input=None)
+
+    @operation("write")
+    def claim(self, id: str, lease: str | None = None) -> Claim:
+        _check_lease(lease)
+        with atomic():
+            record = self._lock_call(id)
+            _require_approval(record)
+            if record.run_state or lease is not None:
+                _require_lease(record, lease)
+            elif not record.has_input or record.answer_wiped:
+                # Without its content, "yes, but only 10 EUR" would run as a plain yes.
+                raise NotFound(f"The call {id!r} cannot be run: it or its answer was deleted.")
+            lease, seconds = lease or secrets.token_hex(16), conf().lease_seconds
+            params = {"subject": self.subject, "key": record.key, "lease": lease, "seconds": seconds}
+            expires_at = rows(load_sql("elicitation", "hold_claim"), params)[0][0]
+        return Claim(lease=lease, lease_seconds=seconds, expires_at=expires_at)
+
+    @operation("write")
+    def publish_fallback_result(
+        self,
+        id: str,
+        *,
+        success: bool,
+        result: Any = None,
+        error: str | None = None,
+        lease: str | None = None,
+    ) -> Execution:
+        _check_lease(lease)
+        text = _encode_outcome(success, result, error)
+        outcome = codec.decode(text)
+        with atomic():
+            record = self._lock_call(id)
+            if standing := record.execution():
+                # A runner that reports a refused call as failed only agrees with what stands.
+                agrees = record.status != "accept" and not success
+                if agrees or same_json(dataclasses.asdict(standing), outcome):
+                    return standing
+                state = record.run_state or record.status
+                raise AlreadyResolved(f"The call {id!r} already has an outcome: {state}.", status=state)
+            _require_approval(record)
+            if record.run_state or lease is not None:
+                _require_lease(record, lease)
+            sealed = record.envelope.seal("outcome", text)
+            self._revise(record, run_state="finished", outcome=sealed, due_at=None)
+            delivery.announce(self.subject, [record.key], inbox=False)
+        return Execution(**outcome)
+
+    @operation("read")
+    def get_fallback_result(self, id: str) -> Execution | None:
+        return self._require_call(id, self._find(id)).execution()
+
+    def _watch_execution(self, id: str) -> Future[Execution]:
+        self._release_connection()
+        return delivery.watch_execution(self.subject, id)
+
+    def _lock_call(self, id: str) -> Record:
+        record = self._require_call(id, self._lock(id))
+        # A worker with the wrong secret fails here, before it uses up the claim or the outcome.
+        record.envelope.open("prompt", record.prompt)
+        return record
+
+    def _require_call(self, id: str, record: Record | None) -> Record:
+        if record is None:
+            raise self._absence(id)
+        record.require_call()
+        return record
+
+
+def _check_lease(lease: object) -> None:
+    if lease is not None:
+        check_name(lease, "lease")
+
+
+def _encode_outcome(success: object, result: object, error: object) -> str:
+    parts = {
+        "success": check_bool(success, "success"),
+        "result": result,
+        "error": None if error is None else check_text(error, "error"),
+    }
+    return join_object({name: codec.encode(value, name, conf()) for name, value in parts.items()})
+
+
+def _require_approval(record: Record) -> None:
+    if record.status == "pending":
+        raise AlreadyPending(f"The call {record.id!r} is still waiting for its answer.")
+    if record.status != "accept":
+        raise already_resolved(record)
+
+
+def _require_lease(record: Record, lease: str | None) -> None:
+    held = lease and record.lease and secrets.compare_digest(lease.encode(), record.lease.encode())
+    if not held or record.run_state != "running":
+        state = record.run_state or "unclaimed"
+        raise AlreadyClaimed(
+            f"The call {record.id!r} is {state}, and you hold no live lease on it.", state=state
+        )
