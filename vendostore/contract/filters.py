@@ -89,14 +89,14 @@ def _holds(metadata: Mapping[str, Any], key: str, name: str, operand: Any) -> bo
         return name == "$nin"
     value = metadata[key]
     if name == "$contains":
-        return isinstance(value, list) and _typed(operand) in map(_typed, value)
+        return isinstance(value, list) and typed(operand) in map(typed, value)
     if name in ("$in", "$nin"):
-        return (_typed(value) in map(_typed, operand)) is (name == "$in")
-    (kind, left), (wanted_kind, right) = _typed(value), _typed(operand)
+        return (typed(value) in map(typed, operand)) is (name == "$in")
+    (kind, left), (wanted_kind, right) = typed(value), typed(operand)
     return kind == wanted_kind and RANGES[name](left, right)
 
 
-def _typed(value: Any) -> tuple[str, Any]:
+def typed(value: Any) -> tuple[str, Any]:
     """Keeps `true` apart from 1, and compares floats by their decimal text, as PostgreSQL does."""
     if isinstance(value, str):
         return "string", value

@@ -19,9 +19,16 @@ def executor() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(_THREADS, thread_name_prefix="vendostore")
 
 
+@functools.cache
+def slow_executor() -> ThreadPoolExecutor:
+    """For calls that can take many seconds, so that a crowd of them cannot starve the rest."""
+    return ThreadPoolExecutor(_THREADS, thread_name_prefix="vendostore-slow")
+
+
 if hasattr(os, "register_at_fork"):
     # A forked child inherits the pool but none of its threads.
     os.register_at_fork(after_in_child=executor.cache_clear)
+    os.register_at_fork(after_in_child=slow_executor.cache_clear)
 
 
 async def in_thread(
@@ -34,6 +41,7 @@ async def in_thread(
 
 def twin(
     method: Callable[Concatenate[Owner, Arguments], Result],
+    pool: Callable[[], ThreadPoolExecutor] = executor,
 ) -> Callable[Concatenate[Owner, Arguments], Coroutine[Any, Any, Result]]:
     """The async form of an interface's method, as in `aget = twin(get)`. It follows overrides."""
     name = method.__name__
@@ -42,7 +50,7 @@ def twin(
     @functools.wraps(method, updated=())
     async def call(self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         blocking: Callable[Arguments, Result] = getattr(self, name)
-        return await in_thread(blocking, *args, **kwargs)
+        return await asyncio.wrap_future(pool().submit(blocking, *args, **kwargs))
 
     call.__name__ = f"a{name}"
     return call
