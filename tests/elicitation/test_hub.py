@@ -142,15 +142,16 @@ def test_close_leaves_no_thread_or_socket(questions, on_own_redis):
     wait_until(lambda: len(on_own_redis.client.client_list()) == 1)
 
 
-def test_waiters_outlive_lost_database_connections(questions):
+def test_waiters_outlive_lost_database_connections(questions, caplog):
     calls = ask_and_subscribe(questions)
     with connection.cursor() as cursor:
         # Only this process's pooled connections: other tests' servers share the database.
-        pids = [idle.info.backend_pid for idle in list(connection.pool._pool)]
+        pids = wait_until(lambda: [idle.info.backend_pid for idle in list(connection.pool._pool)])
         cursor.execute("SELECT pg_terminate_backend(pid, 5000) FROM unnest(%s::int[]) AS pid", [pids])
-    assert pids
+    wait_until(lambda: "The database did not answer" in caplog.text)
     questions.publish_result("q0", None, ACCEPT)
     assert calls.next().status == "accept"
+    connection.pool.check()  # The hub may have checked the pool before the last one was ended.
 
 
 def test_waiting_inside_a_transaction_is_refused_before_anything_is_written(questions):
