@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import vendostore
 from tests.support.awaited import Awaited
-from tests.support.servers import Server, api_client
+from tests.support.servers import Server, api_client, make_key
 from vendostore.standalone.embedded.home import Home
 from vendostore.standalone.embedded.servers import detach, wait_until_stopped
 
@@ -52,9 +52,23 @@ def local(database, subject):
     connection.close()
 
 
-@pytest.fixture(params=["sync", "async"])
+@pytest.fixture(scope="session")
+def service_key(database):
+    return make_key(None)
+
+
+@pytest.fixture
+def remote(server, service_key, subject):
+    """The HTTP client, for the same subject as `local`."""
+    with vendostore.connect(server.url, service_key, subject=subject) as connected:
+        yield connected
+
+
+@pytest.fixture(params=["sync", "async", "client"])
 def store(request, local):
     """The contract suite's store: a test that takes it runs once for each way in."""
+    if request.param == "client":
+        return request.getfixturevalue("remote")
     return Awaited(local) if request.param == "async" else local
 
 

@@ -7,15 +7,14 @@ from threads.locks import lock_existing
 from threads.models import Message, Thread
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import RevisionConflict, invalid
-from vendostore.contract.fields import check_id, check_int, check_object
-from vendostore.contract.threads import MessageRef
+from vendostore.contract.threads import MessageRef, read_prefix
 from vendostore.core.database import atomic
 
 
 def compact(
     subject: str, thread_id: str, replacing: object, messages: Sequence[JsonObject]
 ) -> list[MessageRef]:
-    expected = _read_prefix(replacing)
+    expected = read_prefix(replacing)
     bodies = batches.encode_messages(messages)
     if len(bodies) > len(expected):
         raise invalid("messages", "must not outnumber the messages that they replace")
@@ -39,26 +38,6 @@ def compact(
         )
         Thread.objects.filter(pk=lock.key).update(next_seq=lock.next_seq)
     return written
-
-
-def _read_prefix(replacing: object) -> list[tuple[str, int]]:
-    if not isinstance(replacing, list | tuple) or not replacing:
-        raise invalid("replacing", "must be a list of at least one message's id and revision")
-    prefix = []
-    for number, item in enumerate(replacing):
-        field = f"replacing[{number}]"
-        given = (
-            {"id": item.id, "revision": item.revision}
-            if isinstance(item, MessageRef)
-            else check_object(item, field)
-        )
-        prefix.append(
-            (
-                check_id(given.get("id"), f"{field}.id"),
-                check_int(given.get("revision"), f"{field}.revision", 1),
-            )
-        )
-    return prefix
 
 
 def _require_unchanged(expected: list[tuple[str, int]], stored: list[tuple[str, int]]) -> None:

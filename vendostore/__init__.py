@@ -1,10 +1,15 @@
 """Transcripts, a blackboard and questions to people: AI agents' state in PostgreSQL."""
 
+from typing import TYPE_CHECKING
+
 from vendostore.contract import errors
 from vendostore.contract.filters import matches
 from vendostore.contract.store import Vendostore
 
-__all__ = ["Vendostore", "errors", "matches", "open"]
+if TYPE_CHECKING:
+    from vendostore.client.store import RemoteVendostore
+
+__all__ = ["Vendostore", "connect", "errors", "matches", "open"]
 
 
 def open(*, subject: str) -> Vendostore:
@@ -16,3 +21,15 @@ def open(*, subject: str) -> Vendostore:
     from vendostore.standalone.library import open_store
 
     return open_store(subject)
+
+
+def connect(url: str, key: str, *, subject: str | None = None, timeout: float = 300) -> "RemoteVendostore":
+    """The same store over HTTP. A service key needs a `subject`, here or through `as_subject`.
+
+    `timeout` is the longest wait for one reply, in seconds.
+    """
+    from vendostore.client.store import RemoteVendostore
+    from vendostore.client.transport import Connections, Transport
+
+    http = Transport(Connections(url, timeout), key)
+    return RemoteVendostore(http if subject is None else http.as_subject(subject))

@@ -8,6 +8,8 @@ from datetime import datetime
 from typing import Any
 
 from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import invalid
+from vendostore.contract.fields import check_id, check_int, check_object
 from vendostore.contract.filters import Filter
 from vendostore.contract.twins import twin
 from vendostore.contract.values import UNSET, Page, Unset
@@ -44,6 +46,27 @@ class MessageRef:
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StoredMessage(MessageRef):
     message: JsonObject
+
+
+def read_prefix(replacing: object) -> list[tuple[str, int]]:
+    """The ids and revisions in the `replacing` argument of `compact`."""
+    if not isinstance(replacing, list | tuple) or not replacing:
+        raise invalid("replacing", "must be a list of at least one message's id and revision")
+    prefix = []
+    for number, item in enumerate(replacing):
+        field = f"replacing[{number}]"
+        given = (
+            {"id": item.id, "revision": item.revision}
+            if isinstance(item, MessageRef)
+            else check_object(item, field)
+        )
+        prefix.append(
+            (
+                check_id(given.get("id"), f"{field}.id"),
+                check_int(given.get("revision"), f"{field}.revision", 1),
+            )
+        )
+    return prefix
 
 
 class Threads(ABC):

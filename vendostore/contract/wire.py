@@ -4,8 +4,10 @@ import dataclasses
 import functools
 import json
 from datetime import UTC, datetime
+from urllib.parse import unquote_to_bytes
 
 from vendostore.contract import codec
+from vendostore.contract.errors import invalid
 
 SUBJECT_HEADER = "Vendostore-Subject"
 
@@ -13,6 +15,14 @@ SUBJECT_HEADER = "Vendostore-Subject"
 def dumps(value: object) -> bytes:
     """JSON in UTF-8. Value types become objects, and times RFC 3339 in UTC."""
     return codec.to_utf8(_encoder.encode(value))
+
+
+def read_header(value: str | None, name: str) -> str | None:
+    """Users' text in a header is percent-encoded UTF-8. `value` is HTTP's Latin-1 text."""
+    try:
+        return None if value is None else unquote_to_bytes(value.encode("latin-1")).decode()
+    except UnicodeError:
+        raise invalid(name, "must be percent-encoded UTF-8") from None
 
 
 def _plain(value: object) -> object:

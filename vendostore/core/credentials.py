@@ -3,14 +3,13 @@
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from urllib.parse import unquote_to_bytes
 
 from django.core import signing
 
-from vendostore.contract.errors import Forbidden, Unauthenticated, invalid
+from vendostore.contract.errors import Forbidden, Unauthenticated
 from vendostore.contract.fields import check_ttl
 from vendostore.contract.store import Token
-from vendostore.contract.wire import SUBJECT_HEADER
+from vendostore.contract.wire import SUBJECT_HEADER, read_header
 from vendostore.core.conf import conf
 from vendostore.core.database import borrowing
 from vendostore.core.keys import KEY_PREFIX, check_scopes, digest_of
@@ -57,13 +56,7 @@ def from_headers(authorization: str | None, subject_header: str | None) -> Crede
     scheme, _, secret = (authorization or "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send a key or token as: Authorization: Bearer <key>")
-    try:
-        subject = (
-            None if subject_header is None else unquote_to_bytes(subject_header.encode("latin-1")).decode()
-        )
-    except UnicodeError:
-        raise invalid(SUBJECT_HEADER, "must be percent-encoded UTF-8") from None
-    return authenticate(secret.strip(), subject)
+    return authenticate(secret.strip(), read_header(subject_header, SUBJECT_HEADER))
 
 
 def authenticate(secret: str, subject: str | None = None) -> Credential:

@@ -14,7 +14,7 @@ from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.dispatch import receiver
 
-from vendostore.contract.errors import Invalid, Unavailable
+from vendostore.contract.errors import Unavailable
 from vendostore.core.conf import conf
 
 Arguments = ParamSpec("Arguments")
@@ -53,11 +53,6 @@ def on_commit(callback: Callable[[], object]) -> None:
 def in_transaction() -> bool:
     wrapper = connection()
     return wrapper.in_atomic_block or (wrapper.connection is not None and not wrapper.autocommit)
-
-
-def refuse_transaction(action: str) -> None:
-    if in_transaction():
-        raise Invalid(f"{action} cannot run inside a transaction: nobody else can see uncommitted rows.")
 
 
 def release() -> None:

@@ -28,4 +28,4 @@ def error_reply(error: VendostoreError) -> HttpResponse:
 
 @csrf_exempt
 def unknown_route(request: HttpRequest) -> HttpResponse:
-    return error_reply(NotFound("There is no such route. /openapi.json lists them."))
+    return error_reply(NotFound("There is no such route. /openapi.json lists them.", route=request.path))

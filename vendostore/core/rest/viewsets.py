@@ -101,7 +101,7 @@ class Endpoint:
         body = _body_of(request)
         fields.update(self.body.read_body(codec.parse(body, "body", conf()) if body else {}))
         for keyword, header in (self.headers or {}).items():
-            fields[keyword] = request.headers.get(header)
+            fields[keyword] = wire.read_header(request.headers.get(header), header)
         return fields
 
 

@@ -7,6 +7,8 @@ from vendostore.core.management.base import StoreCommand
 from vendostore.standalone.first_start import create_first_credentials
 
 _GRACE_SECONDS = 5
+# Longer than clients and proxies keep a connection, so that they are the ones to hang up.
+_KEEP_ALIVE_SECONDS = 75
 _MAX_FRAME_BYTES = 64 * 1024
 
 
@@ -34,6 +36,7 @@ class Command(StoreCommand):
             # Paths and queries hold users' ids and filters.
             access_log=False,
             server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
             ws_max_size=_MAX_FRAME_BYTES,
         )

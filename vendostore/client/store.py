@@ -1,0 +1,46 @@
+from collections.abc import Sequence
+from typing import Self
+
+from vendostore.client.decoding import load
+from vendostore.client.elicitation import ElicitationClient
+from vendostore.client.knowledge import KnowledgeClient
+from vendostore.client.sessions import SessionsClient
+from vendostore.client.threads import ThreadsClient
+from vendostore.client.tools import ToolsClient
+from vendostore.client.transport import Transport
+from vendostore.contract.store import Scope, SubjectInfo, Token, Vendostore
+from vendostore.contract.twins import twin
+
+
+class RemoteVendostore(Vendostore):
+    """What `vendostore.connect()` returns."""
+
+    def __init__(self, http: Transport, *, owns_connections: bool = True) -> None:
+        self._http = http
+        self._owns_connections = owns_connections
+        self.threads = ThreadsClient(http)
+        self.knowledge = KnowledgeClient(http)
+        self.tools = ToolsClient(http)
+        self.sessions = SessionsClient(http)
+        self.elicitation = ElicitationClient(http)
+
+    def as_subject(self, subject: str) -> Self:
+        return type(self)(self._http.as_subject(subject), owns_connections=False)
+
+    def describe(self) -> SubjectInfo:
+        return load(SubjectInfo, self._http.get("/subject"))
+
+    def erase(self) -> None:
+        self._http.send("DELETE", "/subject")
+
+    def mint_token(self, scopes: Sequence[Scope], ttl_seconds: float | None = None) -> Token:
+        """A credential for a browser: this subject, no wider than the key, for 900 seconds unless given."""
+        body = {"scopes": list(scopes), "ttl_seconds": ttl_seconds}
+        return load(Token, self._http.send("POST", "/tokens", body, repeatable=True))
+
+    def close(self) -> None:
+        self.elicitation.close()
+        if self._owns_connections:
+            self._http.connections.close()
+
+    amint_token = twin(mint_token)

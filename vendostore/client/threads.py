@@ -1,0 +1,146 @@
+import builtins
+import uuid
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from vendostore.client.decoding import load, load_all, load_optional, load_page
+from vendostore.client.requests import path
+from vendostore.client.transport import Transport
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.fields import check_id, check_name, check_object
+from vendostore.contract.filters import Filter
+from vendostore.contract.threads import MessageRef, StoredMessage, Thread, Threads, ThreadSummary, read_prefix
+from vendostore.contract.values import UNSET, Page, Unset
+
+
+class ThreadsClient(Threads):
+    def __init__(self, http: Transport) -> None:
+        self._http = http
+
+    def upsert(
+        self,
+        thread_id: str,
+        message: JsonObject,
+        seq: int,
+        expected_revision: int | None = None,
+        *,
+        message_id: str | None = None,
+    ) -> MessageRef:
+        if message_id is None:
+            message_id = check_id(check_object(message, "message").get("id"), "message.id")
+        body = {"message": message, "seq": seq, "expected_revision": expected_revision}
+        return load(MessageRef, self._http.send("PUT", _message(thread_id, message_id), body))
+
+    def upsert_many(
+        self,
+        thread_id: str,
+        messages: Sequence[JsonObject],
+        title: str | None = None,
+        expected_tail: int | None = None,
+        prune: bool = False,
+    ) -> builtins.list[MessageRef]:
+        body = {"messages": messages, "title": title, "expected_tail": expected_tail, "prune": prune}
+        # Repeated, a tail check would fail on its own write, and a prune would drop what came between.
+        repeatable = expected_tail is None and not prune
+        reply = self._http.send("PUT", _thread(thread_id, "/messages"), body, repeatable=repeatable)
+        return load_all(MessageRef, reply["items"])
+
+    def append(
+        self,
+        thread_id: str,
+        messages: Sequence[JsonObject],
+        idempotency_key: str | None = None,
+        title: str | None = None,
+        expected_tail: int | None = None,
+    ) -> builtins.list[MessageRef]:
+        # Always a key, which makes every append safe to repeat.
+        key = uuid.uuid4().hex if idempotency_key is None else check_name(idempotency_key, "idempotency_key")
+        reply = self._http.send(
+            "POST",
+            _thread(thread_id, "/messages"),
+            {"messages": messages, "title": title, "expected_tail": expected_tail},
+            headers={"Idempotency-Key": quote(key, safe="")},
+            repeatable=True,
+        )
+        return load_all(MessageRef, reply["items"])
+
+    def list(
+        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+    ) -> builtins.list[StoredMessage]:
+        target = _thread(thread_id, "/messages")
+        items = self._http.all_items(target, last=last, after_seq=after_seq, whole_turns=whole_turns)
+        return load_all(StoredMessage, items)
+
+    def pop(self, thread_id: str) -> StoredMessage | None:
+        return load_optional(StoredMessage, self._http.send("POST", _thread(thread_id, "/pop"))["item"])
+
+    def delete_message(self, thread_id: str, message_id: str) -> None:
+        self._http.send("DELETE", _message(thread_id, message_id))
+
+    def clear(self, thread_id: str) -> None:
+        self._http.send("DELETE", _thread(thread_id, "/messages"))
+
+    def compact(
+        self, thread_id: str, replacing: Sequence[MessageRef | JsonObject], messages: Sequence[JsonObject]
+    ) -> builtins.list[MessageRef]:
+        prefix = [{"id": message_id, "revision": revision} for message_id, revision in read_prefix(replacing)]
+        reply = self._http.send(
+            "POST", _thread(thread_id, "/compact"), {"replacing": prefix, "messages": messages}
+        )
+        return load_all(MessageRef, reply["items"])
+
+    def fork(self, thread_id: str, through_seq: int | None = None, new_id: str | None = None) -> Thread:
+        body = {"through_seq": through_seq, "new_id": new_id}
+        return load(Thread, self._http.send("POST", _thread(thread_id, "/fork"), body))
+
+    def create(
+        self,
+        thread_id: str | None = None,
+        *,
+        title: str | None = None,
+        metadata: JsonObject | None = None,
+        ttl_seconds: float | None = None,
+    ) -> Thread:
+        if thread_id is not None:
+            check_id(thread_id, "thread_id")
+        body = {"id": thread_id, "title": title, "metadata": metadata, "ttl_seconds": ttl_seconds}
+        return load(Thread, self._http.send("POST", "/threads", body))
+
+    def get(self, thread_id: str) -> Thread | None:
+        return load_optional(Thread, self._http.find(_thread(thread_id)))
+
+    def update(
+        self,
+        thread_id: str,
+        *,
+        title: str | None = None,
+        metadata: JsonObject | None = None,
+        state: Any = UNSET,
+        ttl_seconds: float | Unset | None = UNSET,
+        expected_revision: int | None = None,
+    ) -> Thread:
+        body = {
+            "title": title,
+            "metadata": metadata,
+            "state": state,
+            "ttl_seconds": ttl_seconds,
+            "expected_revision": expected_revision,
+        }
+        return load(Thread, self._http.send("PATCH", _thread(thread_id), body))
+
+    def delete(self, thread_id: str) -> None:
+        self._http.send("DELETE", _thread(thread_id))
+
+    def list_threads(
+        self, filter: Filter | None = None, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[ThreadSummary]:
+        return load_page(ThreadSummary, self._http.get("/threads", filter=filter, limit=limit, cursor=cursor))
+
+
+def _thread(thread_id: str, rest: str = "") -> str:
+    return path("/threads/{thread_id}", thread_id=thread_id) + rest
+
+
+def _message(thread_id: str, message_id: str) -> str:
+    return _thread(thread_id, path("/messages/{message_id}", message_id=message_id))

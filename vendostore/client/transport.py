@@ -1,0 +1,128 @@
+"""Sending requests: shared connections, and retries of only what is safe to repeat."""
+
+import copy
+import random
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+from urllib.parse import quote
+
+import httpx
+
+from vendostore.client.decoding import read_reply
+from vendostore.client.requests import encode_body, with_query
+from vendostore.contract.errors import NotFound, Unavailable, invalid
+from vendostore.contract.fields import check_number, check_subject
+from vendostore.contract.wire import SUBJECT_HEADER
+
+CONNECT_SECONDS = 5.0
+
+_RETRY_PAUSES = (0.05, 0.2, 0.5, 1.0, 2.0)
+# Below the five seconds after which many servers hang up, so that no write goes out on a dying connection.
+_LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=4)
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
+
+
+def is_passing(error: Unavailable) -> bool:
+    """Whether trying again can help. It cannot with a server's wrong secret, or after a full timeout."""
+    return error.details.get("reason") != "wrong_secret" and not isinstance(
+        error.__cause__, httpx.ReadTimeout
+    )
+
+
+class Connections:
+    """One server's connections, opened on demand, so a closed store can be used again."""
+
+    def __init__(self, url: str, timeout: float) -> None:
+        if not isinstance(url, str) or not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url):
+            raise invalid("url", "must look like https://host or http://host:8000/prefix")
+        self.root = url.rstrip("/").removesuffix("/v1") + "/v1"
+        self.timeout = httpx.Timeout(check_number(timeout, "timeout", 0.001), connect=CONNECT_SECONDS)
+        # Loading the certificates takes longer than most calls do.
+        self.verify = httpx.create_ssl_context() if url.startswith("https") else False
+        self._client: httpx.Client | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def client(self) -> httpx.Client:
+        with self._lock:
+            if self._client is None:
+                self._client = httpx.Client(verify=self.verify, timeout=self.timeout, limits=_LIMITS)
+            return self._client
+
+    def close(self) -> None:
+        with self._lock:
+            client, self._client = self._client, None
+        if client is not None:
+            client.close()
+
+
+class Transport:
+    """Requests with one credential, for one subject."""
+
+    def __init__(self, connections: Connections, key: str) -> None:
+        # A key that was pasted or read from a file often ends in a newline.
+        if not isinstance(key, str) or not re.fullmatch(r"[!-~]+", key.strip()):
+            raise invalid("key", "must be an API key or a token")
+        self.connections = connections
+        self.headers = {"Authorization": f"Bearer {key.strip()}", "Content-Type": "application/json"}
+
+    def as_subject(self, subject: str) -> Self:
+        other = copy.copy(self)
+        other.headers = {**self.headers, SUBJECT_HEADER: quote(check_subject(subject), safe="")}
+        return other
+
+    def get(self, target: str, **query: object) -> Any:
+        return self.send("GET", with_query(target, **query), repeatable=True)
+
+    def find(self, target: str, **query: object) -> Any:
+        """As `get`, with None for a thing that is absent."""
+        try:
+            return self.get(target, **query)
+        except NotFound as error:
+            # A mistyped URL must not read as an empty store.
+            if "route" in error.details:
+                raise
+            return None
+
+    def all_items(self, target: str, **query: object) -> Iterator[Any]:
+        cursor = None
+        while True:
+            page = self.get(target, **query, cursor=cursor)
+            yield from page["items"]
+            if (cursor := page["next_cursor"]) is None:
+                return
+
+    def send(
+        self,
+        method: str,
+        target: str,
+        body: Mapping[str, Any] | None = None,
+        *,
+        repeatable: bool = False,
+        headers: Mapping[str, str] | None = None,
+    ) -> Any:
+        """The decoded reply. A request that may have arrived is sent again only if it is `repeatable`."""
+        content = None if body is None else encode_body(body)
+        pauses = iter(_RETRY_PAUSES)
+        while True:
+            try:
+                return self._send_once(method, target, content, {**self.headers, **(headers or {})})
+            except Unavailable as error:
+                safe = repeatable or isinstance(error.__cause__, _NEVER_SENT)
+                if not (safe and is_passing(error) and (pause := next(pauses, 0))):
+                    raise
+            time.sleep(pause * random.uniform(0.75, 1.25))
+
+    def _send_once(self, method: str, target: str, content: bytes | None, headers: dict[str, str]) -> Any:
+        root = self.connections.root
+        try:
+            reply = self.connections.client.request(method, root + target, content=content, headers=headers)
+        except httpx.InvalidURL as error:
+            raise invalid("url", f"cannot be requested: {error}") from None
+        except httpx.RequestError as error:
+            effect = "" if isinstance(error, _NEVER_SENT) else " The request may have taken effect."
+            raise Unavailable(f"{root} did not answer ({type(error).__name__}: {error}).{effect}") from error
+        return read_reply(reply)
