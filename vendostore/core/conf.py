@@ -21,6 +21,8 @@ class Conf(Limits):
     question_retention_seconds: float = 30.0 * DAY
     lease_seconds: float = 30.0
     socket_recheck_seconds: float = 10.0
+    # The dotted path of a function from a user to the subjects they answer for. None means "user:<pk>".
+    user_subjects: str | None = None
 
 
 DEFAULTS = {field.name.upper(): field.default for field in dataclasses.fields(Conf)}

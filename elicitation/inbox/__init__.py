@@ -1,0 +1,1 @@
+"""The pages on which logged-in users answer questions."""

@@ -1,0 +1,26 @@
+"""Whose questions a logged-in user may answer."""
+
+import contextlib
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
+
+from vendostore.contract.errors import Invalid
+from vendostore.core.conf import conf
+from vendostore.core.principals import Principal
+
+
+def principals_of(user: Any) -> list[Principal]:
+    """One for each subject that `USER_SUBJECTS` gives the user. They can only read and answer questions."""
+    if not (user.is_authenticated and user.is_active):
+        return []
+    mapping = conf().user_subjects
+    subjects = import_string(mapping)(user) if mapping else [f"user:{user.pk}"]
+    if isinstance(subjects, str):  # Each of its letters would count as a subject.
+        raise ImproperlyConfigured(f"USER_SUBJECTS: {mapping} must return a list of subjects, not a string.")
+    principals = []
+    for subject in sorted(set(subjects) - {None}):
+        with contextlib.suppress(Invalid):  # A name that cannot be a subject has no questions.
+            principals.append(Principal(subject, frozenset({"answer"}), f"user:{user.get_username()}"))
+    return principals

@@ -1,0 +1,56 @@
+"""The inbox's WebSocket. It takes the login cookie, and serves only the topic `inbox`."""
+
+import functools
+import io
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import get_user
+from django.core.exceptions import DisallowedHost
+from django.core.handlers.asgi import ASGIRequest
+from django.db import connections
+from django.http import HttpRequest
+
+from elicitation.consumers import Consumer, Login
+from elicitation.inbox.access import principals_of
+from vendostore.contract.errors import Forbidden, Unauthenticated
+from vendostore.core.database import borrowing
+from vendostore.core.principals import Principal
+
+
+class InboxConsumer(Consumer):
+    async def login(self) -> Login:
+        scheme = "https" if self.scope.get("scheme") == "wss" else "http"
+        request = ASGIRequest({**self.scope, "method": "GET", "scheme": scheme}, io.BytesIO())
+        if not _comes_from_our_page(request):
+            raise Forbidden("Only the inbox page may open this socket.")
+        return functools.partial(_logged_in, request)
+
+    async def _subscribe(self, topic: str, id: Any) -> None:
+        if topic != "inbox":
+            raise Forbidden("A login cookie opens only the topic inbox.")
+        await super()._subscribe(topic, id)
+
+
+def _comes_from_our_page(request: HttpRequest) -> bool:
+    """Browsers send cookies with a socket that any site opens, and CORS does not apply."""
+    try:
+        own = f"{request.scheme}://{request.get_host()}"
+    except DisallowedHost:
+        return False
+    return request.headers.get("Origin") in (own, *settings.CSRF_TRUSTED_ORIGINS)
+
+
+@borrowing
+def _logged_in(request: HttpRequest) -> list[Principal]:
+    # A new session object each time, so that a logout shows.
+    cookie = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(cookie)
+    try:
+        principals = principals_of(get_user(request))
+    finally:
+        connections.close_all()  # Users and sessions may live in another database than ours.
+    if not principals:
+        raise Unauthenticated("Log in.")
+    return principals

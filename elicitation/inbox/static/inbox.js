@@ -1,0 +1,261 @@
+// Keeps the page current. The server draws every card; this adds new ones and retires closed ones.
+// A card on the page is never redrawn by an update, so typing and focus are left alone.
+"use strict";
+
+const POLL_MS = 3000;
+const POLL_WITH_SOCKET_MS = 30000;
+const LINGER_MS = 1500; // A closed card stays at least this long, to say what happened.
+const SETTLE_MS = 700; // After anything has moved, buttons ignore clicks for this long.
+
+const cards = document.getElementById("cards");
+const connection = document.getElementById("connection");
+const isList = cards?.hasAttribute("data-list");
+const title = document.title;
+const states = new WeakMap(); // By card: {deadline, edited, sending, answered, goneAt}.
+let socket, pollTimer, settleTimer, refreshing, refreshAgain;
+let settled = false;
+
+const all = (selector, root = cards) => [...root.querySelectorAll(selector)];
+const waiting = () => all("article:not(.gone)").filter((card) => !card.dataset.verdict);
+
+function showLocalTimes(root) {
+  for (const time of all("time", root)) {
+    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  }
+  for (const input of all("[type=datetime-local]", root)) {
+    const moment = new Date(`${input.getAttribute("value")?.replace(/Z$/, "")}Z`);
+    const local = new Date(moment - moment.getTimezoneOffset() * 60000);
+    if (!isNaN(local)) input.value = local.toISOString().slice(0, -1);
+    input.closest(".field").querySelector(".zone").textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  }
+}
+
+// Cards
+
+function adopt(card) {
+  states.set(card, { deadline: Date.now() + 1000 * card.querySelector(".badge").dataset.secondsLeft });
+  showLocalTimes(card);
+  return card;
+}
+
+function updateButtons() {
+  for (const card of all("article")) {
+    const { sending, goneAt } = states.get(card);
+    for (const button of all("[name=status], .button", card)) {
+      button.ariaDisabled = String(Boolean(!settled || sending || goneAt));
+    }
+  }
+}
+
+function afterMovement() {
+  settled = false;
+  clearTimeout(settleTimer);
+  settleTimer = setTimeout(() => {
+    settled = true;
+    updateButtons();
+  }, SETTLE_MS);
+  updateButtons();
+  tick();
+}
+
+function retire(card, closed) {
+  const state = states.get(card);
+  state.goneAt = Date.now();
+  state.closed = closed;
+  const height = card.offsetHeight;
+  card.classList.add("gone");
+  const badge = card.querySelector(".badge");
+  badge.className = closed?.querySelector(".badge").className ?? "badge";
+  badge.textContent = closed?.dataset.verdict ?? "No longer waiting";
+  if (state.edited) {
+    // What was typed stays, to be copied, until its author lets it go.
+    const dismiss = Object.assign(document.createElement("button"), { type: "button", textContent: "Dismiss" });
+    dismiss.onclick = () => remove(card);
+    card.querySelector(".note").before(dismiss);
+    card.querySelector("[value=decline]").hidden = true;
+  }
+  if (card.offsetHeight === height) updateButtons();
+  else afterMovement();
+}
+
+function remove(card) {
+  const { closed } = states.get(card);
+  if (closed && !isList) card.replaceWith(adopt(closed));
+  else card.remove();
+  afterMovement();
+}
+
+function mayGo(card) {
+  const { goneAt, edited, answered } = states.get(card);
+  if (edited || Date.now() - goneAt < LINGER_MS) return false;
+  // Kept under the pointer, or the next question to come would take its place there.
+  if (!answered && (cards.matches(":hover") || card.contains(document.activeElement))) return false;
+  const movesOthers = waiting().some(
+    (other) => scrollY > 0 || card.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING,
+  );
+  const inUse = cards.matches(":hover") || waiting().some((other) => other.contains(document.activeElement));
+  return !(movesOthers && inUse);
+}
+
+function timeLeft(seconds) {
+  if (seconds >= 2 * 86400) return `${Math.floor(seconds / 86400)} days`;
+  if (seconds >= 3600) return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
+function tick() {
+  const open = waiting();
+  for (const card of open) {
+    const seconds = Math.max(0, Math.round((states.get(card).deadline - Date.now()) / 1000));
+    const badge = card.querySelector(".badge");
+    badge.textContent = `${timeLeft(seconds)} left`;
+    badge.classList.toggle("soon", seconds < 60);
+  }
+  if (isList) document.title = open.length ? `(${open.length}) ${title}` : title;
+  const leaving = all(".gone").find(mayGo);
+  if (leaving) remove(leaving);
+}
+
+// Talking to the server
+
+class LoggedOut extends Error {}
+
+async function load(address, options) {
+  const reply = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(30000), ...options });
+  if (reply.type === "opaqueredirect") {
+    // An answer that was taken redirects to its question. Any other redirect leads to the login.
+    if (options?.method === "POST") return { ...(await load(address)), sent: true };
+    throw new LoggedOut();
+  }
+  const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  return { status: reply.status, page };
+}
+
+function showConnection(state, content) {
+  connection.dataset.state = state;
+  if (connection.textContent !== (content.textContent ?? content)) connection.replaceChildren(content);
+}
+
+function merge(page) {
+  const fresh = new Map(all("article", page).map((card) => [card.dataset.key, card]));
+  for (const card of waiting()) {
+    const now = fresh.get(card.dataset.key);
+    if ((!now || now.dataset.verdict) && !states.get(card).sending) retire(card, now);
+  }
+  // Logging in again, in another tab, changes the token.
+  const token = page.getElementById("connection")?.dataset.token;
+  if (token) for (const input of all("[name=csrfmiddlewaretoken]", document)) input.value = token;
+  if (!isList) return;
+  for (const card of all("article")) fresh.delete(card.dataset.key);
+  const added = [...fresh.values()].filter((card) => card.childElementCount);
+  if (added.length) {
+    cards.append(...added.map(adopt)); // At the end, where they push nothing aside.
+    document.getElementById("news").textContent = `New question. ${waiting().length} waiting.`;
+    afterMovement();
+  }
+  const [more, freshMore] = [document, page].map((each) => each.getElementById("more"));
+  if (!more.isEqualNode(freshMore) && !more.contains(document.activeElement)) more.replaceWith(freshMore);
+}
+
+async function refresh() {
+  refreshAgain = refreshing;
+  if (refreshing) return;
+  refreshing = true;
+  clearTimeout(pollTimer);
+  let live = false;
+  try {
+    const known = waiting().map((card) => card.dataset.key);
+    const { status, page } = await load(location.href, { headers: { "Inbox-Known": known.join() } });
+    if (status !== 200 && (isList || status !== 404)) throw new Error(`Status ${status}`);
+    merge(page);
+    live = socket?.readyState === WebSocket.OPEN;
+    showConnection("up", live ? "Live" : "Up to date");
+  } catch (error) {
+    const login = Object.assign(document.createElement("a"), { href: location.href, target: "_blank" });
+    login.textContent = "Log in again";
+    showConnection("down", error instanceof LoggedOut ? login : "Reconnecting…");
+  }
+  refreshing = false;
+  pollTimer = setTimeout(refresh, refreshAgain ? 100 : live ? POLL_WITH_SOCKET_MS : POLL_MS);
+}
+
+function connect(pause = 1000) {
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}${connection.dataset.socket}`);
+  socket.onopen = () => socket.send(JSON.stringify({ type: "subscribe", topic: "inbox" }));
+  socket.onmessage = ({ data }) => {
+    pause = 1000;
+    if (JSON.parse(data).type === "inbox") refresh();
+  };
+  socket.onclose = () => {
+    refresh();
+    setTimeout(connect, pause, Math.min(2 * pause, 60000));
+  };
+}
+
+function say(card, text) {
+  Object.assign(card.querySelector(".note"), { textContent: text, className: "note failed" });
+  afterMovement();
+}
+
+function showReply(card, { status, page, sent }) {
+  const fresh = page.querySelector("article");
+  const state = states.get(card);
+  if (fresh?.dataset.verdict) {
+    if (sent) Object.assign(state, { edited: false, answered: true });
+    retire(card, fresh);
+    if (sent) document.getElementById("news").textContent = fresh.dataset.verdict;
+    else say(card, "Too late: your answer was not recorded.");
+    if (sent && !isList) {
+      remove(card);
+      fresh.focus();
+    }
+  } else if (fresh && status === 400) {
+    card.replaceWith(adopt(fresh));
+    states.get(fresh).edited = true;
+    (fresh.querySelector("[aria-invalid=true]") ?? fresh).focus();
+    afterMovement();
+  } else {
+    say(card, page.getElementById("problem")?.textContent ?? "Your answer was not recorded. Try again.");
+  }
+}
+
+async function send(event) {
+  event.preventDefault();
+  const form = event.target;
+  const card = form.closest("article");
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  if (body.get("status") === "accept") {
+    // A browser posts a half-filled date as an empty one.
+    const unfinished = all("input", form).find((input) => input.validity.badInput);
+    if (unfinished) return unfinished.reportValidity();
+    for (const input of all("[type=datetime-local]", form)) {
+      if (input.value) body.set(input.name, new Date(input.value).toISOString());
+    }
+  }
+  const state = states.get(card);
+  state.sending = true;
+  updateButtons();
+  try {
+    showReply(card, await load(form.action, { method: "POST", body }));
+  } catch (error) {
+    say(card, error instanceof LoggedOut ? "You are logged out." : "No reply came. It is safe to try again.");
+  }
+  state.sending = false;
+  updateButtons();
+  refresh();
+}
+
+if (connection) {
+  all("article").forEach(adopt);
+  cards.addEventListener("input", ({ target }) => (states.get(target.closest("article")).edited = true));
+  cards.addEventListener("submit", send);
+  // Not `disabled`, which would take the focus off the button. Enter in a field comes here as a click too.
+  cards.addEventListener("click", (event) => event.target.closest("[aria-disabled=true]") && event.preventDefault());
+  document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  setInterval(tick, 250);
+  afterMovement();
+  pollTimer = setTimeout(refresh, POLL_MS);
+  connect();
+} else {
+  showLocalTimes(document);
+}
