@@ -30,6 +30,11 @@ class ElicitationConfig(domains.Domain):
 
         return routes
 
+    def pages(self) -> Sequence[URLPattern]:
+        from elicitation.inbox.views import urlpatterns
+
+        return urlpatterns
+
     def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
         from elicitation.asgi import Waits
 

@@ -10,6 +10,7 @@ from django.core.exceptions import TooManyFieldsSent
 from django.http import QueryDict
 
 from elicitation.consumers import Consumer, first_of
+from elicitation.inbox.socket import InboxConsumer
 from elicitation.serializers import QuestionQuery, WaitQuery
 from elicitation.store import ElicitationStore
 from elicitation.views import check_wait
@@ -24,16 +25,18 @@ class Waits:
 
     def __init__(self, application: AsgiApp, prefix: str) -> None:
         self._application = application
-        self._socket_route = re.compile(rf"{re.escape(prefix)}/v1/ws/?")
+        self._sockets = {f"{prefix}/v1/ws": Consumer, f"{prefix}/inbox/ws": InboxConsumer}
         self._poll_route = re.compile(rf"{re.escape(prefix)}/v1/elicitations/([^/]+)(/execution)?/?")
         self._stopping = False
         self._sleepers: set[asyncio.Event] = set()
         server_stopping.connect(self._stop)
 
     async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "websocket" and self._socket_route.fullmatch(route_of(scope)):
+        if scope["type"] == "websocket" and (
+            consumer := self._sockets.get(route_of(scope).removesuffix("/"))
+        ):
             with self._stop_event() as stopping:
-                await Consumer(scope, receive, send).serve(stopping)
+                await consumer(scope, receive, send).serve(stopping)
         elif (
             scope["type"] == "http"
             and scope["method"] == "GET"

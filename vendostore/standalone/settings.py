@@ -8,7 +8,10 @@ SECRET_KEY_FALLBACKS = environment.listed("SECRET_KEY_FALLBACKS")
 ALLOWED_HOSTS = environment.listed("ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]")
 DATABASES = {"default": environment.database()}
 CHANNEL_LAYERS = environment.channel_layers()
-VENDOSTORE = environment.vendostore_settings()
+VENDOSTORE = {
+    "USER_SUBJECTS": "vendostore.standalone.accounts.subjects_of",
+    **environment.vendostore_settings(),
+}
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -55,6 +58,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
 
+LOGIN_URL = "login"
 ROOT_URLCONF = "vendostore.standalone.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False

@@ -6,6 +6,7 @@ admin.site.site_header = admin.site.site_title = "vendostore"
 
 urlpatterns = [
     path("", include("vendostore.core.urls")),
+    path("", include("vendostore.standalone.accounts")),
     path("admin/", admin.site.urls),
     path("", RedirectView.as_view(pattern_name="vendostore:docs")),
 ]
