@@ -1,0 +1,1 @@
+"""Someone else's Django project, with the inbox in it."""

@@ -1,0 +1,201 @@
+import asyncio
+import re
+import subprocess
+import sys
+import uuid
+
+import pytest
+from playwright.async_api import expect
+
+from tests.inbox.pages import address, form_of, park
+from tests.support.servers import ROOT
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+expect.set_options(timeout=20_000)
+
+NOTE = form_of(note={"type": "string", "title": "Note"})
+
+
+def card(page, message):
+    return page.get_by_role("article", name=message)
+
+
+def accept(scope):
+    return scope.get_by_role("button", name="Accept")
+
+
+async def open_inbox(page):
+    await page.goto("/inbox/")
+    await expect(page.locator("#connection")).to_have_text("Live")
+
+
+@pytest.fixture
+def password(user):
+    user.set_password("a long passphrase")
+    user.save()
+    return "a long passphrase"
+
+
+async def test_an_ordinary_user_logs_in_answers_and_logs_out_by_keyboard(password, page, local, subject):
+    question = local.elicitation.set_pending("s", "Anything to add?", NOTE)
+    await page.context.clear_cookies()
+    await page.goto(address(question))
+    await expect(page.get_by_label("Username")).to_be_focused()
+    await page.keyboard.insert_text(subject)
+    await page.keyboard.press("Tab")
+    await page.keyboard.type(f"{password}\n")
+
+    await expect(accept(page)).to_be_enabled()
+    await page.get_by_label("Note").focus()
+    await page.keyboard.type("no\n")
+    await expect(page.locator(".answer")).to_contain_text('"note": "no"')
+    assert local.elicitation.get(question.id).content == {"note": "no"}
+
+    await page.get_by_role("button", name="Log out").press("Enter")
+    await page.wait_for_url("**/login/")
+    await page.goto("/inbox/")
+    await expect(page.get_by_role("heading", name="Log in")).to_be_visible()
+
+
+async def test_questions_appear_count_down_and_vanish(page, local, team):
+    await open_inbox(page)
+    await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+    team.elicitation.set_pending("s", "Ours?", ttl_seconds=120)
+    await expect(card(page, "Ours?")).to_contain_text(re.compile(r"1:\d\d left"))
+    await expect(page).to_have_title(re.compile(r"^\(1\) Inbox"))
+
+    team.elicitation.delete_pending("s")
+    await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+
+
+async def test_an_update_leaves_typing_and_focus_alone(page, local):
+    local.elicitation.set_pending("s", "Mine?", NOTE)
+    await page.clock.install()
+    await open_inbox(page)
+    note = page.get_by_label("Note")
+    await note.focus()
+    await page.keyboard.type("half a ")
+
+    park(local, {}, message="Another?")
+    await expect(card(page, "Another?")).to_be_visible()
+    await page.keyboard.type("thought")
+    local.elicitation.delete_pending("s")
+    await expect(card(page, "Mine?")).to_contain_text("No longer waiting")
+    await expect(note).to_be_focused()
+    await note.blur()
+    await page.clock.run_for(5000)
+
+    await expect(note).to_have_value("half a thought")
+    await expect(accept(card(page, "Mine?"))).to_be_disabled()
+    await page.get_by_role("button", name="Dismiss").click()
+    await expect(card(page, "Mine?")).to_have_count(0)
+
+
+async def test_no_other_accept_button_comes_under_the_pointer(page, local):
+    first, second = park(local, {}, message="First?"), park(local, {}, message="Second?")
+    await page.clock.install()
+    await open_inbox(page)
+    await accept(card(page, "First?")).hover()
+    place = await accept(card(page, "Second?")).bounding_box()
+
+    local.elicitation.delete_pending_fallback(first.id)
+    await expect(card(page, "First?")).to_contain_text("No longer waiting")
+    await page.clock.run_for(5000)
+    assert await accept(card(page, "Second?")).bounding_box() == place
+    await page.mouse.down()
+    await page.mouse.up()
+
+    # A finger does not hover, so the gap closes. A tap that was on its way then does nothing.
+    await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 5"))
+    await page.evaluate("document.activeElement.blur()")
+    await page.mouse.move(0, 0)
+    await page.clock.run_for(300)
+    await expect(card(page, "First?")).to_have_count(0)
+    await accept(page).click(force=True)
+    await page.clock.resume()
+    await page.get_by_role("button", name="Decline").click()
+    assert (await local.elicitation.await_result(second.id, 20)).status == "decline"
+
+
+async def test_defaults_errors_and_local_time_on_a_phone(page, local):
+    schema = form_of(
+        ["copies"],
+        copies={"type": "integer", "title": "Copies", "minimum": 1},
+        at={"type": "string", "format": "date-time", "title": "When", "default": "2030-07-01T10:00:00Z"},
+        size={"type": "string", "enum": ["s", "m"], "default": "m"},
+        tags={"type": "array", "items": {"enum": ["a", "b"]}, "default": ["b"]},
+        gift={"type": "boolean", "default": True},
+        text={"type": "string", "default": "\ntwo\nlines"},
+    )
+    call = park(local, {"path": "x" * 500 + " " * 500 + "end"}, schema, "y" * 300)
+    await page.set_viewport_size({"width": 340, "height": 640})
+    await open_inbox(page)
+    overflowing = (
+        "[...document.querySelectorAll('html, pre')].filter(e => e.scrollWidth > e.clientWidth).length"
+    )
+    assert await page.evaluate(overflowing) == 0
+
+    await page.get_by_label("Copies").fill("0")
+    await accept(page).click()
+    await expect(page.get_by_label("Copies")).to_have_accessible_description(re.compile("minimum of 1"))
+    await expect(page.get_by_label("Copies")).to_be_focused()
+    await expect(page.get_by_label("When")).to_have_value("2030-07-01T19:00")
+    await page.get_by_label("Copies").fill("2")
+    await accept(page).click()
+
+    assert (await local.elicitation.await_result(call.id, 20)).content == {
+        "copies": 2,
+        "at": "2030-07-01T10:00:00Z",
+        "size": "m",
+        "tags": ["b"],
+        "gift": True,
+        "text": "\ntwo\nlines",
+    }
+
+
+async def test_being_logged_out_loses_no_typing_and_claims_no_success(page, local):
+    question = local.elicitation.set_pending("s", "Mine?", NOTE)
+    await open_inbox(page)
+    await page.get_by_label("Note").fill("kept")
+    await page.context.clear_cookies(name="sessionid")
+    await accept(page).click()
+
+    await expect(card(page, "Mine?")).to_contain_text("You are logged out.")
+    await expect(page.get_by_role("link", name="Log in again")).to_be_visible()
+    await expect(page.get_by_label("Note")).to_have_value("kept")
+    assert local.elicitation.get(question.id).status == "pending"
+
+
+async def test_the_inbox_works_without_javascript(browser, page, server, local):
+    call = park(local, {"amount": 40})
+    state = await page.context.storage_state()
+    async with await browser.new_context(java_script_enabled=False, storage_state=state) as context:
+        plain = await context.new_page()
+        await plain.goto(f"{server.url}/inbox/")
+        await expect(plain.locator(".badge")).to_have_text(re.compile(r"4\sminutes left"))
+        await accept(plain).click()
+        await expect(plain.locator(".badge")).to_have_text("Accepted")
+    assert local.elicitation.get(call.id).status == "accept"
+
+
+async def test_a_host_with_its_own_users_and_no_sockets(page, local, tmp_path):
+    member = uuid.uuid4()
+    store = local.as_subject(f"user:{member}")
+    command = [sys.executable, "-m", "tests.inbox.host", str(tmp_path / "users.db"), str(member)]
+    host = await asyncio.create_subprocess_exec(*command, cwd=ROOT, stdout=subprocess.PIPE)
+    try:
+        port = int(await host.stdout.readline())
+        await page.clock.install()
+        await page.goto(f"http://127.0.0.1:{port}/agents/inbox/")
+        await expect(page.locator("#connection")).to_have_text("Up to date")
+        call = park(store, {"amount": 40})
+        await page.clock.run_for(3000)
+        await accept(page).click()
+
+        closed = await store.elicitation.await_result(call.id, 20)
+        assert (closed.status, closed.answered_by) == ("accept", "user:member@example.com")
+        await page.get_by_role("link", name="History").click()
+        await expect(page.get_by_role("listitem")).to_contain_text("Accepted")
+    finally:
+        host.terminate()
+        await host.wait()
