@@ -88,13 +88,9 @@ function remove(card) {
 function mayGo(card) {
   const { goneAt, edited, answered } = states.get(card);
   if (edited || Date.now() - goneAt < LINGER_MS) return false;
-  // Kept under the pointer, or the next question to come would take its place there.
-  if (!answered && (cards.matches(":hover") || card.contains(document.activeElement))) return false;
-  const movesOthers = waiting().some(
-    (other) => scrollY > 0 || card.compareDocumentPosition(other) & Node.DOCUMENT_POSITION_FOLLOWING,
-  );
-  const inUse = cards.matches(":hover") || waiting().some((other) => other.contains(document.activeElement));
-  return !(movesOthers && inUse);
+  // Under the pointer it stays, or another question would take its place there.
+  if (cards.matches(":hover")) return false;
+  return !cards.contains(document.activeElement) || (answered && card.contains(document.activeElement));
 }
 
 function timeLeft(seconds) {
