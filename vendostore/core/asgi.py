@@ -62,7 +62,7 @@ async def with_whole_body(application: AsgiApp, scope: AsgiScope, receive: Recei
     """Call `application` once the body is in, with its length, so a slow upload holds no thread."""
     try:
         _check_path(scope)
-        body = await _read_body(scope, receive)
+        body = await read_body(scope, receive)
     except VendostoreError as error:
         return await send_reply(error_reply(error), send)
     if body is None:
@@ -88,8 +88,8 @@ def _check_path(scope: AsgiScope) -> None:
         raise invalid("path", "must be percent-encoded UTF-8") from None
 
 
-async def _read_body(scope: AsgiScope, receive: Receive) -> bytes | None:
-    """None if the client left."""
+async def read_body(scope: AsgiScope, receive: Receive) -> bytes | None:
+    """The whole body, within its limit. None if the client left."""
     declared = header(scope, "Content-Length") or ""
     if declared.isdecimal() and int(declared) > conf().max_body_bytes:
         raise too_large()
