@@ -26,6 +26,11 @@ class CoreConfig(domains.Domain):
 
         return routes
 
+    def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
+        from vendostore.core.mcp import McpMount
+
+        return McpMount(application, prefix)
+
     def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
         from vendostore.core.models import Session
 

@@ -1,0 +1,39 @@
+"""An MCP server whose tool refunds an order once a person approves: `python examples/mcp_refunds.py`."""
+
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.types import InputRequiredResult
+
+import vendostore
+from vendostore.mcp import inbox_link, present
+
+
+def refund_server(store: vendostore.Vendostore, base_url: str) -> MCPServer:
+    server: MCPServer = MCPServer("refunds")
+
+    async def pay(tool_input: dict[str, Any], answer: object) -> str:
+        return f"Refunded {tool_input['euros']} EUR for order {tool_input['order']}."
+
+    @server.tool()
+    async def refund(order: int, euros: int, ctx: Context) -> str | InputRequiredResult:
+        """Refund an order. A person must approve first."""
+        message, arguments = f"Refund {euros} EUR for order {order}?", {"order": order, "euros": euros}
+        # The same call again finds the same question, so it is approved and paid at most once.
+        call = await store.elicitation.aset_pending_fallback(
+            f"refund-{order}-{euros}", "refunds", "refund", arguments, message, ttl_seconds=600
+        )
+        question = await present(ctx, store, call)
+        if isinstance(question, InputRequiredResult):
+            return question
+        if question.status == "pending":
+            return f"Ask the user to approve at {inbox_link(base_url, question)}, then call this again."
+        outcome = await store.elicitation.aresume(call.id, pay)
+        return str(outcome.result) if outcome.success else f"Not refunded: {outcome.error}."
+
+    return server
+
+
+if __name__ == "__main__":
+    with vendostore.open(subject="admin") as opened:
+        refund_server(opened, "http://127.0.0.1:8000").run()

@@ -1,0 +1,231 @@
+"""The endpoint itself, mostly in a host project's ASGI application, which sends no lifespan events."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+import uuid
+from types import SimpleNamespace
+from urllib.parse import quote
+
+import httpx2
+import pytest
+from django.core.handlers.asgi import ASGIHandler
+from mcp import MCPError
+from mcp.types.version import HANDSHAKE_PROTOCOL_VERSIONS
+
+from tests.mcp.clients import (
+    LINK,
+    QUESTION,
+    Person,
+    accept,
+    call,
+    connect,
+    http_client,
+    one_round,
+    post,
+    post_call,
+    refusal,
+    tool_names,
+    value_of,
+)
+from tests.support.servers import make_key
+from tests.support.waiting import wait_until
+from vendostore.core import credentials
+from vendostore.core.asgi import wrap
+from vendostore.core.keys import create_key, revoke_key
+from vendostore.core.mcp import McpMount
+
+HOST = SimpleNamespace(url="https://app.example.com/agents")
+READING = {"recall", "get_artifact", "search_tools", "read_thread", "wait_for_answer"}
+
+
+@pytest.fixture
+def host(database, settings):
+    settings.ALLOWED_HOSTS = [".example.com"]
+    return httpx2.ASGITransport(wrap(ASGIHandler(), prefix="agents"))
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Awaits a count of calls that have begun to be held."""
+    begun, hold = [], McpMount._hold
+    monkeypatch.setattr(McpMount, "_hold", lambda *arguments: begun.append(1) or hold(*arguments))
+    return lambda count: asyncio.to_thread(wait_until, lambda: len(begun) >= count)
+
+
+async def test_links_carry_the_hosts_scheme_name_and_prefix(host, agent_key):
+    async with connect(HOST, agent_key, transport=host) as client:
+        link = (await call(client, "ask_user", **QUESTION))["inbox_url"]
+    assert link.startswith("https://app.example.com/agents/inbox/question/?subject=")
+    assert agent_key not in link
+
+
+@pytest.mark.parametrize(
+    ("app", "tools"),
+    [
+        ("threads", {"read_thread"}),
+        ("knowledge", {"remember", "recall", "get_artifact", "search_tools"}),
+        ("elicitation", {"ask_user", "wait_for_answer", "relay_answer"}),
+    ],
+)
+async def test_only_the_tools_of_installed_apps_are_offered(host, key, settings, app, tools):
+    settings.INSTALLED_APPS = ["vendostore.core", app]
+    async with connect(HOST, key, transport=host) as client:
+        assert await tool_names(client) == tools
+        assert (await refusal(client, min(READING - tools)))["code"] == "not_found"
+
+
+@pytest.mark.parametrize(
+    ("scope", "tools"),
+    [("read", READING), ("write", {"remember", "ask_user"}), ("answer", {"wait_for_answer", "relay_answer"})],
+)
+async def test_a_key_gets_only_the_tools_of_its_scopes(host, key, subject, scope, tools):
+    async with connect(HOST, key, transport=host) as client:
+        others = await tool_names(client) - tools
+    async with connect(HOST, await asyncio.to_thread(make_key, subject, [scope]), transport=host) as client:
+        assert await tool_names(client) == tools
+        assert {(await refusal(client, name))["code"] for name in others} == {"forbidden"}
+
+
+@pytest.mark.parametrize("version", HANDSHAKE_PROTOCOL_VERSIONS)
+async def test_older_revisions_get_the_fallback(host, key, version):
+    client = {"name": "old", "version": "1"}
+    hello = {"protocolVersion": version, "capabilities": {"elicitation": {}}, "clientInfo": client}
+    async with http_client(key, transport=host) as http:
+        reply = await post(http, HOST, "initialize", hello, version)
+        assert reply.json()["result"]["protocolVersion"] == version
+        assert "mcp-session-id" not in reply.headers
+        id = (await post_call(http, HOST, "ask_user", QUESTION, version))["question_id"]
+        declined = {"question_id": id, "status": "decline"}
+        assert (await post_call(http, HOST, "relay_answer", declined, version))["status"] == "decline"
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "other.example.com:8443"}, 200),
+        ({"Origin": "https://chat.example.com"}, 200),
+        ({"Host": "example.org"}, 421),
+        ({"Origin": "https://example.org"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Authorization": ""}, 401),
+        ({"Authorization": "Bearer vsk_unknown"}, 401),
+        ({"Vendostore-Subject": "someone-else"}, 403),
+    ],
+)
+async def test_hosts_origins_and_credentials_are_checked(host, key, headers, status):
+    async with http_client(key, headers, transport=host) as http:
+        reply = await post(http, HOST, "tools/list", {})
+    assert (reply.status_code, "result" in reply.json()) == (status, status == 200)
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        (b"", "application/json"),
+        (b"\xff", "application/json"),
+        (b'["\\ud83d"]', "application/json"),
+        (b'{"params": "arguments \\ud83d"}', "application/json"),
+        (b'{"\\ud83d":' + b"[" * 100_000, "application/json"),
+        (b"{}", "text/plain; charset*=bogus''%41"),
+    ],
+    ids=range(6),
+)
+async def test_a_malformed_request_is_a_400(host, key, body, content_type):
+    async with http_client(key, {"Content-Type": content_type}, transport=host) as http:
+        assert (await http.post(f"{HOST.url}/mcp/", content=body)).status_code == 400
+
+
+async def test_a_byte_order_mark_makes_no_difference(host, key):
+    body = '{"jsonrpc": "2.0", "id": 1, "method": "ping"}\r\n'.encode("utf-8-sig")
+    async with http_client(key, {"Content-Type": "application/json"}, transport=host) as http:
+        assert (await http.post(f"{HOST.url}/mcp", content=body)).json()["result"] == {}
+
+
+async def test_a_service_key_must_name_the_subject(host, service_key, local, subject):
+    async with connect(HOST, service_key, transport=host) as client:
+        assert "Vendostore-Subject" in (await refusal(client, "ask_user", **QUESTION))["message"]
+    named = {"Vendostore-Subject": quote(subject)}
+    async with connect(HOST, service_key, headers=named, transport=host) as client:
+        pending = await call(client, "ask_user", **QUESTION)
+    assert pending["question_id"] == local.elicitation.get_pending("s1").id
+
+
+async def test_the_body_limit_is_ours_and_names_itself(host, key, settings):
+    arguments = {"thread_id": "t", "padding": "x" * 5_000_000}  # Past the SDK's own default.
+    async with connect(HOST, key, transport=host) as client:
+        assert (await refusal(client, "read_thread", **arguments))["details"] == {"field": "padding"}
+        settings.VENDOSTORE = {**settings.VENDOSTORE, "MAX_BODY_BYTES": 5_000_000}
+        with pytest.raises(MCPError, match="MAX_BODY_BYTES of 5,000,000"):
+            await client.call_tool("read_thread", arguments)
+
+
+async def test_a_revoked_key_gets_nothing_more_even_from_a_held_wait(host, held, local, subject, monkeypatch):
+    monkeypatch.setattr(credentials, "_TRUST_SECONDS", 0)
+    name, question = uuid.uuid4().hex, local.elicitation.set_pending("s1", "Go?")
+    key = await asyncio.to_thread(create_key, name, subject=subject)
+    async with connect(HOST, key, transport=host) as client:
+        waiting = asyncio.create_task(refusal(client, "wait_for_answer", question_id=question.id))
+        await held(1)
+        await asyncio.to_thread(revoke_key, name)
+        local.elicitation.publish_result(question.id, None, {"status": "accept"})
+        assert (await waiting)["code"] == "unauthenticated"
+        with pytest.raises(MCPError, match="revoked"):
+            await client.call_tool("read_thread", {"thread_id": "t"})
+
+
+async def test_a_state_outlives_a_rotation_of_the_secret_key(host, key, settings):
+    async with connect(HOST, key, transport=host, elicitation_callback=Person()) as client:
+        asked = await one_round(client, QUESTION)
+        old, settings.SECRET_KEY = settings.SECRET_KEY, "short"
+        with pytest.raises(MCPError, match="requestState"):
+            await one_round(client, QUESTION, asked, accept(euros=4))
+        settings.SECRET_KEY_FALLBACKS = ["short", old]
+        assert value_of(await one_round(client, QUESTION, asked, accept(euros=4)))["content"] == {"euros": 4}
+
+
+async def test_empty_retries_are_each_held_and_end_with_the_id(host, held, key, settings):
+    settings.VENDOSTORE = {**settings.VENDOSTORE, "MAX_WAIT_SECONDS": 0.01}
+    person = Person(accept())
+    async with connect(HOST, key, transport=host, elicitation_callback=person) as client:
+        assert (await call(client, "ask_user", **LINK))["status"] == "pending"
+    await held(8)
+    assert len(person.shown) == 1
+
+
+async def test_held_calls_take_no_thread(host, held, key, local):
+    question, count = local.elicitation.set_pending("s1", "Go?"), 100
+    before = threading.active_count()
+    async with http_client(key, transport=host) as http:
+        waits = asyncio.gather(
+            *(post_call(http, HOST, "wait_for_answer", {"question_id": question.id}) for _ in range(count))
+        )
+        await held(count)
+        assert threading.active_count() - before < count / 2
+        await post_call(http, HOST, "relay_answer", {"question_id": question.id, "status": "accept"})
+        assert {each["status"] for each in await waits} == {"accept"}
+
+
+async def test_a_stopping_server_ends_held_calls_and_another_carries_on(server, start_server, key, local):
+    stopping = start_server()
+    async with connect(stopping, key, elicitation_callback=Person()) as client:
+        asked = await one_round(client, LINK)
+        [id] = asked.input_requests
+        await client.list_tools()  # The client would otherwise ask for them after the stop.
+        calls = asyncio.gather(
+            one_round(client, LINK, asked, accept()), call(client, "wait_for_answer", question_id=id)
+        )
+        assert not (await asyncio.wait([calls], timeout=0.5))[0]
+        stopping.process.terminate()
+        retry, waited = await asyncio.wait_for(calls, 10)
+    assert (retry.input_requests, waited["status"]) == (None, "pending")
+
+    local.elicitation.publish_result(id, None, {"status": "accept"})
+    async with connect(server, key, elicitation_callback=Person()) as client:
+        assert value_of(await one_round(client, LINK, retry))["status"] == "accept"
+
+
+def test_the_sdk_is_not_loaded_at_start_up(database):
+    script = "import sys, vendostore.standalone.asgi; assert 'mcp' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,129 @@
+"""Mounts `/mcp`: the host check, credentials, the body limit and the keys of request states."""
+
+import asyncio
+import contextlib
+import functools
+import io
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.core.handlers.asgi import ASGIRequest
+from django.http import HttpResponse
+from django.http.request import split_domain_port, validate_host
+from django.utils.crypto import salted_hmac
+
+from vendostore.contract import wire
+from vendostore.contract.errors import Forbidden, VendostoreError
+from vendostore.contract.questions import Question
+from vendostore.contract.twins import in_thread
+from vendostore.core.asgi import authenticate, header, read_body, route_of, send_reply
+from vendostore.core.conf import conf
+from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
+from vendostore.core.rest.replies import error_reply
+from vendostore.core.signals import server_stopping
+from vendostore.core.store import LocalVendostore
+
+_JSON_RPC_INVALID_REQUEST = -32600
+
+
+class _Misdirected(Forbidden):
+    http_status = 421
+
+
+class McpMount:
+    """Serves `/mcp` ahead of Django's handler, so that a held call takes no thread."""
+
+    def __init__(self, application: AsgiApp, prefix: str) -> None:
+        self._application = application
+        self._prefix = prefix
+        self._routes = (f"{prefix}/mcp", f"{prefix}/mcp/")
+        self._sdk_loaded = False
+        self._stopping = False
+        self._holds: set[asyncio.Timeout] = set()
+        server_stopping.connect(self._stop)
+
+    async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or route_of(scope) not in self._routes:
+            return await self._application(scope, receive, send)
+        try:
+            origin = _checked_origin(scope)
+            credential = await authenticate(scope)
+            body = await read_body(scope, receive)
+        except VendostoreError as error:
+            return await send_reply(_refusal(error), send)
+        if body is None:
+            return
+        if not self._sdk_loaded:
+            # This takes a second, which neither start-up nor other requests should pay.
+            await in_thread(import_module, "vendostore.mcp.server")
+            self._sdk_loaded = True
+        from vendostore.mcp.server import Exchange
+        from vendostore.mcp.tool import Caller
+
+        principal = credential.principal
+        store = LocalVendostore(principal)
+        caller = Caller(
+            store=store,
+            scopes=principal.scopes,
+            identity=f"{credential.key.id}:{principal.subject or ''}",
+            base_url=origin + scope.get("root_path", "") + self._prefix,
+            wait=functools.partial(self._hold, scope, store),
+        )
+        await Exchange(caller, _state_keys(), conf().max_question_seconds).serve(body, scope, receive, send)
+
+    async def _hold(self, scope: AsgiScope, store: LocalVendostore, id: str, seconds: float) -> Question:
+        question = None
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(0 if self._stopping else None) as hold:
+                self._holds.add(hold)
+                try:
+                    question = await store.elicitation.await_result(id, seconds)
+                finally:
+                    self._holds.discard(hold)
+        await authenticate(scope)  # The key may have been revoked meanwhile.
+        return question or await store.elicitation.await_result(id, 0)
+
+    def _stop(self, **_: Any) -> None:
+        self._stopping = True
+        for hold in self._holds:
+            if not hold.expired():
+                hold.reschedule(0)
+
+
+def _checked_origin(scope: AsgiScope) -> str:
+    """This server's scheme and host. Django judges them, as the SDK knows no `*` or `.example.com`."""
+    request = ASGIRequest(
+        {**scope, "query_string": b"", "headers": _without_content_type(scope)}, io.BytesIO()
+    )
+    try:
+        host = request.get_host()
+    except DisallowedHost:
+        raise _Misdirected("The Host header is not in this server's ALLOWED_HOSTS.") from None
+    if (page := header(scope, "Origin")) is not None:
+        allowed = [*settings.ALLOWED_HOSTS, split_domain_port(host)[0]]
+        domain = split_domain_port(page.partition("://")[2])[0]
+        if not domain or not validate_host(domain, allowed):
+            raise Forbidden("The Origin header is not in this server's ALLOWED_HOSTS.")
+    return f"{request.scheme}://{host}"
+
+
+def _without_content_type(scope: AsgiScope) -> list[tuple[bytes, bytes]]:
+    """Django would parse it, and raises on some that are malformed."""
+    return [pair for pair in scope["headers"] if pair[0] != b"content-type"]
+
+
+def _state_keys() -> list[bytes]:
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    keys = (salted_hmac("vendostore.mcp", "request state", each, algorithm="sha256") for each in secrets)
+    return list(dict.fromkeys(key.digest() for key in keys))
+
+
+def _refusal(error: VendostoreError) -> HttpResponse:
+    """In JSON-RPC's shape, since clients show the message of no other."""
+    reply = error_reply(error)
+    problem = {"code": _JSON_RPC_INVALID_REQUEST, "message": error.message, "data": error.to_wire()}
+    reply.content = wire.dumps({"jsonrpc": "2.0", "id": None, "error": problem})
+    reply["Content-Length"] = len(reply.content)
+    return reply
