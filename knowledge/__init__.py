@@ -1,0 +1,1 @@
+"""Blackboards and toolsets: text that is found by meaning, keyword and metadata."""

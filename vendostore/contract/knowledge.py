@@ -13,7 +13,7 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import check_name
 from vendostore.contract.filters import Filter
 from vendostore.contract.limits import Limits
-from vendostore.contract.twins import twin
+from vendostore.contract.twins import slow_executor, twin
 
 SearchMode = Literal["hybrid", "vector", "keyword"]
 
@@ -194,8 +194,8 @@ class KnowledgeBackend(ABC):
     def warm(self, session_id: str) -> None:
         """Make the session's next search fast. Results are the same without it."""
 
-    aput_many = twin(put_many)
-    aput = twin(put)
+    aput_many = twin(put_many, slow_executor)
+    aput = twin(put, slow_executor)
     asemantic_query = twin(semantic_query)
     ascan = twin(scan)
     adelete_session = twin(delete_session)
@@ -236,5 +236,5 @@ class Knowledge(KnowledgeBackend):
         """Remove the entry, if it is there."""
 
     aget = twin(get)
-    aupdate = twin(update)
+    aupdate = twin(update, slow_executor)
     adelete = twin(delete)

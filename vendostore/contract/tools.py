@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.knowledge import CallOptions
-from vendostore.contract.twins import twin
+from vendostore.contract.twins import slow_executor, twin
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -70,7 +70,7 @@ class Tools(ABC):
     ) -> list[ToolHit]:
         """The `k` tools that best fit the query, best first. Tools that it names come before all others."""
 
-    aput = twin(put)
+    aput = twin(put, slow_executor)
     aget = twin(get)
     adelete = twin(delete)
     alookup = twin(lookup)

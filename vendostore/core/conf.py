@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
-from vendostore.contract.limits import DAY, Limits
+from vendostore.contract.limits import MIB, DAY, Limits
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, slots=True)
@@ -18,6 +18,14 @@ class Conf(Limits):
 
     database: str = "default"
     purge_interval_seconds: float = 300.0
+    embedder: str = "local"
+    embedding_model: str = ""
+    embedding_folder: str = ""
+    embedding_url: str = "https://api.openai.com/v1"
+    embedding_api_key: str = dataclasses.field(default="", repr=False)
+    embedding_timeout_seconds: float = 30.0
+    embedding_threads: int = 0
+    mirror_bytes: int = 256 * MIB
     question_retention_seconds: float = 30.0 * DAY
     lease_seconds: float = 30.0
     socket_recheck_seconds: float = 10.0

@@ -24,6 +24,7 @@ INSTALLED_APPS = [
     "vendostore.standalone",
     "vendostore.core",
     "threads",
+    "knowledge",
     "elicitation",
 ]
 

@@ -1,0 +1,42 @@
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from django.urls import URLPattern
+
+from vendostore.core import domains
+
+if TYPE_CHECKING:
+    from vendostore.core.principals import Principal
+
+
+class KnowledgeConfig(domains.Domain):
+    name = "knowledge"
+    label = "vendostore_knowledge"
+    verbose_name = "Blackboards and toolsets"
+
+    def stores(self, principal: "Principal") -> Mapping[str, object]:
+        from knowledge.store import KnowledgeStore
+        from knowledge.toolsets import ToolStore
+
+        return {"knowledge": KnowledgeStore(principal), "tools": ToolStore(principal)}
+
+    def routes(self) -> Sequence[URLPattern]:
+        from knowledge.views import routes
+
+        return routes
+
+    def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
+        from knowledge.admission import admit_writes
+
+        return admit_writes(application, prefix)
+
+    def erase(self, subject: str) -> None:
+        from knowledge.models import Toolset
+
+        Toolset.objects.filter(subject=subject).delete()
+
+    def readiness(self) -> Mapping[str, str]:
+        from knowledge.embedders.pool import embedding_pool
+
+        pool = embedding_pool()
+        return {"embedder": "none" if pool is None else pool.state}

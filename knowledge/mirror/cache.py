@@ -1,0 +1,114 @@
+"""Which corpora a worker holds: the ones searched last, up to `MIRROR_BYTES`."""
+
+import functools
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from knowledge.corpora import Place, Space
+from knowledge.mirror.replica import Replica
+from vendostore.contract.limits import KIB
+from vendostore.core.conf import conf
+from vendostore.core.database import connection, rows
+
+_READ_CHANGES = """SELECT * FROM vendostore_read_changes(
+    %(subject)s, %(kind)s, %(name)s, %(epoch)s, %(version)s, %(max_size)s)"""
+_BYTES_A_SLOT = 4 * KIB
+# Dead rows are tolerated up to the size of the live ones, and this much more.
+_SLACK = 256 * KIB
+
+
+class Current(NamedTuple):
+    """A corpus that has passages, as of this moment. `replica` is None if the mirror cannot serve it."""
+
+    key: int
+    space: Space
+    replica: Replica | None
+
+
+@dataclass
+class _Slot:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    replica: Replica | None = None
+    # The corpus's size as last seen, and the size at which it proved not to fit after all.
+    corpus_size: int = 0
+    too_big: int | None = None
+    counted: int = 0
+
+
+class Mirror:
+    def __init__(self) -> None:
+        self.size = 0
+        self._slots: OrderedDict[Place, _Slot] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def current(self, place: Place) -> Iterator[Current | None]:
+        """Check with the database and catch up, in one round trip. Nothing changes the replica meanwhile."""
+        # First the connection, so that nobody waits for the pool while holding a slot.
+        connection().ensure_connection()
+        with self._lock:
+            slot = self._slots.get(place) or self._slots.setdefault(place, _Slot())
+            self._slots.move_to_end(place)
+        with slot.lock:
+            try:
+                yield _refresh(slot, place)
+            except BaseException as error:
+                # An interruption could leave the replica half updated.
+                if not isinstance(error, Exception) or isinstance(error, MemoryError):
+                    slot.replica = None
+                raise
+            finally:
+                self._settle(slot, place)
+
+    def _settle(self, slot: _Slot, place: Place) -> None:
+        cap, replica = conf().mirror_bytes, slot.replica
+        size = 0 if replica is None else replica.size
+        if replica and (size + _BYTES_A_SLOT > cap or replica.row_size > 2 * slot.corpus_size + _SLACK):
+            if replica.row_size == slot.corpus_size:
+                # Not for its dead rows, so loading it again would be in vain.
+                slot.too_big = slot.corpus_size
+            slot.replica, size = None, 0
+        with self._lock:
+            if self._slots.get(place) is slot:
+                self.size += size + _BYTES_A_SLOT - slot.counted
+                slot.counted = size + _BYTES_A_SLOT
+            while self.size > cap and self._slots:
+                self.size -= self._slots.popitem(last=False)[1].counted
+
+
+def _refresh(slot: _Slot, place: Place) -> Current | None:
+    replica = slot.replica
+    max_size = conf().mirror_bytes if slot.too_big is None else slot.too_big // 2
+    known = {"epoch": replica.epoch, "version": replica.version} if replica else {"epoch": "", "version": -1}
+    found = rows(_READ_CHANGES, {**place._asdict(), **known, "max_size": max_size}, binary=True)
+    if not found:
+        slot.replica = None
+        return None
+
+    key, size, all_keys, epoch, version, model, width, usable = found[0][:8]
+    if size > max_size:
+        slot.replica = None
+    if usable:
+        if replica is None or replica.epoch != epoch:
+            replica = Replica(epoch, width)
+        if replica.version != version:
+            # Put back only once it is whole again.
+            slot.replica = None
+            replica.apply(version, all_keys, found[1:])
+        slot.replica, slot.corpus_size, slot.too_big = replica, size, None
+    return Current(key, Space(model, width), replica if usable else None) if size else None
+
+
+@functools.cache
+def mirror() -> Mirror:
+    return Mirror()
+
+
+if hasattr(os, "register_at_fork"):
+    # A forked child could inherit a lock that nobody will release.
+    os.register_at_fork(after_in_child=mirror.cache_clear)

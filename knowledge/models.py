@@ -1,0 +1,106 @@
+from django.contrib.postgres.functions import RandomUUID
+from django.db import models
+from pgvector.django import VectorField
+
+from vendostore.core.columns import Clock, Rows, name_field
+from vendostore.core.models import Session
+from vendostore.core.revisions import Revised
+
+
+class Toolset(Revised):
+    """A catalogue's name and revision, and the lock that its writers take. Its tools are entries."""
+
+    subject = name_field()
+    name = name_field()
+    created_at = models.DateTimeField(db_default=Clock())
+
+    objects = Rows["Toolset"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_toolset"
+        constraints = [models.UniqueConstraint(fields=["subject", "name"], name="vendostore_toolset_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Corpus(models.Model):
+    """What one search looks through: the entries of a session, or the tools of a toolset."""
+
+    session = models.OneToOneField(Session, models.DO_NOTHING, null=True, db_constraint=False)
+    toolset = models.OneToOneField(Toolset, models.DO_NOTHING, null=True, db_constraint=False)
+    # Of every vector in it.
+    model = models.TextField(db_default="")
+    width = models.IntegerField(db_default=0)
+    # A mirror with the same epoch can catch up from its version; any other must start again.
+    epoch = models.UUIDField(db_default=RandomUUID())
+    version = models.BigIntegerField(db_default=0)
+    last_removal = models.BigIntegerField(db_default=0)
+    size = models.BigIntegerField(db_default=0, help_text="Roughly the bytes that it takes in a mirror.")
+
+    objects = Rows["Corpus"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_corpus"
+        verbose_name_plural = "corpora"
+
+    def __str__(self) -> str:
+        return str(self.session or self.toolset)
+
+
+class Entry(Revised):
+    """`content` and `metadata` are JSON text. For a tool they are its searched text and its definition."""
+
+    corpus = models.ForeignKey(Corpus, models.DO_NOTHING, db_constraint=False, db_index=False)
+    public_id = name_field()
+    # The corpus's version at this entry's last write.
+    version = models.BigIntegerField()
+    content = models.TextField()
+    metadata = models.TextField()
+    # An identity key can be longer than an index row.
+    identity_digest = models.CharField(max_length=64, null=True, db_collation="C")
+    indexed = models.BooleanField()
+    created_at = models.DateTimeField(db_default=Clock())
+
+    objects = Rows["Entry"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_entry"
+        verbose_name_plural = "entries"
+        constraints = [models.UniqueConstraint(fields=["corpus", "public_id"], name="vendostore_entry_id")]
+        indexes = [
+            models.Index(fields=["corpus", "id"], name="vendostore_entry_order"),
+            # Serves a mirror that is catching up.
+            models.Index(fields=["corpus", "version"], name="vendostore_entry_version"),
+            # Serves the artifact look-ups.
+            models.Index(
+                fields=["corpus", "identity_digest", "version"],
+                condition=models.Q(identity_digest__isnull=False),
+                name="vendostore_entry_identity",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+
+class Passage(models.Model):
+    """The characters `start` to `stop` of an entry's content, as search sees them."""
+
+    entry = models.ForeignKey(Entry, models.DO_NOTHING, db_constraint=False, db_index=False)
+    position = models.IntegerField()
+    start = models.IntegerField()
+    stop = models.IntegerField()
+    size = models.IntegerField()
+    term_count = models.IntegerField()
+    embedding = VectorField(null=True)
+    terms = models.TextField()
+
+    objects = Rows["Passage"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_passage"
+        indexes = [models.Index(fields=["entry", "position"], name="vendostore_passage_entry")]
+
+    def __str__(self) -> str:
+        return f"{self.position} of entry {self.entry_id}"

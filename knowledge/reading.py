@@ -1,0 +1,80 @@
+"""Reading entries by id, by identity and in write order."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from knowledge.corpora import Place, Stored
+from knowledge.writing import identity_digest
+from vendostore.contract import codec
+from vendostore.contract.fields import MAX_INTEGER, check_page_size, check_text
+from vendostore.contract.filters import parse_filter
+from vendostore.contract.knowledge import Artifact, Entry
+from vendostore.contract.values import Page
+from vendostore.core.conf import conf
+from vendostore.core.cursors import make_cursor, read_cursor
+from vendostore.core.database import load_sql, rows
+from vendostore.core.filters import filter_sql
+
+WHOLE = "public_id, content, metadata, revision, created_at"
+
+_FIRST_OF_ITS_IDENTITY = """e.identity_digest IS NOT NULL AND NOT EXISTS (
+    SELECT FROM vendostore_entry earlier
+    WHERE earlier.corpus_id = e.corpus_id AND earlier.identity_digest = e.identity_digest
+        AND earlier.id < e.id OFFSET 0)"""
+
+# A page's `limit` and `cursor`, as they were given. None means everything at once.
+Paging = tuple[object, object] | None
+
+
+def by_id(place: Place, entry_id: str, columns: str) -> tuple[Any, ...] | None:
+    return _find(place, "public_id", entry_id, columns)
+
+
+def by_identity(place: Place, identity_key: object, columns: str) -> tuple[Any, ...] | None:
+    return _find(place, "identity_digest", identity_digest(check_text(identity_key, "identity_key")), columns)
+
+
+def as_entry(row: tuple[Any, ...] | None) -> Entry | None:
+    return None if row is None else Stored.from_row(*row).to_entry()
+
+
+def list_entries(place: Place, filter: object, paging: Paging) -> Page[Entry]:
+    condition, params = filter_sql(parse_filter(filter, conf()), "e.metadata::jsonb")
+    page = _list("entries", place, "e.content", condition, params, paging)
+    return Page(items=[Stored.from_row(*row).to_entry() for row in page.items], next_cursor=page.next_cursor)
+
+
+def list_artifacts(place: Place, paging: Paging) -> Page[Artifact]:
+    page = _list("artifacts", place, "''::text", _FIRST_OF_ITS_IDENTITY, {}, paging)
+    items = []
+    for _, _, text, _, created_at in page.items:
+        metadata = codec.decode(text)
+        items.append(
+            Artifact(
+                identity_key=metadata["identity_key"],
+                tool_name=metadata.get("tool_name"),
+                created_at=created_at,
+            )
+        )
+    return Page(items=items, next_cursor=page.next_cursor)
+
+
+def _find(place: Place, key: str, value: str, columns: str) -> tuple[Any, ...] | None:
+    sql = load_sql("knowledge", "find_entry").format(columns=columns, key=key)
+    found = rows(sql, {**place._asdict(), "value": value}, binary=True)
+    return found[0] if found else None
+
+
+def _list(
+    listing: str, place: Place, content: str, condition: str, params: Mapping[str, Any], paging: Paging
+) -> Page[tuple[Any, ...]]:
+    size, max_bytes, after = MAX_INTEGER, MAX_INTEGER, 0
+    if paging:
+        size, max_bytes = check_page_size(paging[0], "limit", conf()), conf().max_page_bytes
+        after = read_cursor(listing, paging[1]) or 0
+    sql = load_sql("knowledge", "list_entries").format(content=content, condition=condition)
+    window = {"after": after, "limit": size + 1, "max_bytes": max_bytes}
+    found = rows(sql, {**params, **place._asdict(), **window}, binary=True)
+    kept = [row for row in found[:size] if row[2] is not None]
+    next_cursor = make_cursor(listing, kept[-1][0]) if len(kept) < len(found) else None
+    return Page(items=[row[1:] for row in kept], next_cursor=next_cursor)

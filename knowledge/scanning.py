@@ -1,0 +1,47 @@
+"""Exact search in the database, for a corpus that the mirror cannot serve."""
+
+import numpy as np
+
+from knowledge import arrays
+from knowledge.corpora import Found, Space, Stored
+from knowledge.queries import Query
+from knowledge.ranking import Evidence, Words
+from vendostore.core.database import load_sql, rows
+from vendostore.core.filters import filter_sql
+
+_PASSAGE = np.dtype([("key", ">i8"), ("entry", ">i8"), ("length", ">i4"), ("similarity", ">f4")])
+_OCCURRENCE = np.dtype([("passage", ">i8"), ("term", ">i4")])
+
+
+def scan(corpus: int, space: Space, query: Query) -> list[Found] | None:
+    """The hits, or None if a write changed one of them between ranking and reading."""
+    condition, params = filter_sql(query.conditions, "e.metadata::jsonb")
+    params.update(
+        space._asdict(),
+        corpus=corpus,
+        vectors=arrays.vectors([query.vector]),
+        terms=arrays.texts(query.terms or []),
+        naming=query.naming,
+    )
+    scanned = arrays.rows_with_arrays(load_sql("knowledge", "scan_passages").format(filter=condition), params)
+    if not scanned:
+        return None
+    packed, packed_occurrences, named_ids, named_keys = scanned[0]
+    passages = np.frombuffer(packed, _PASSAGE)
+    passages = passages[np.argsort(passages["key"])]
+
+    words = None
+    if query.terms is not None:
+        occurrences = np.frombuffer(packed_occurrences, _OCCURRENCE)
+        places, terms = np.searchsorted(passages["key"], occurrences["passage"]), occurrences["term"]
+        words = Words(passages["length"], [places[terms == at + 1] for at in range(len(query.terms))])
+    similarities = None if query.vector is None else passages["similarity"].astype(np.float32)
+    evidence = Evidence(passages["entry"], similarities, words)
+    ranked = query.rank(evidence, zip(named_ids or [], named_keys or [], strict=True))
+    scores = {int(passages["key"][place]): score for place, score in ranked}
+
+    read = rows(load_sql("knowledge", "read_hits"), {"passages": list(scores)}, binary=True)
+    hits = {
+        key: Found(Stored.from_row(*entry), start, stop, scores[key]) for key, start, stop, *entry in read
+    }
+    return [hits[key] for key in scores] if len(hits) == len(scores) else None

@@ -1,0 +1,54 @@
+-- What a mirror at (_epoch, _version) needs to be current, from one snapshot. No row means no corpus.
+-- The first row is the corpus. `current` is false if the mirror must not be used or filled: the corpus is over
+-- _max_size, the snapshot is older than the mirror, or the transaction has written and may yet roll back.
+-- `data` holds the keys of all entries if some were removed. Then comes a row for each passage of each
+-- changed entry, with its vector as `data`, or one row for an entry that has none.
+-- A restart or a failover can lose commits and so repeat versions; the epoch changes with it.
+-- Lock: none. Indexes: vendostore_entry_version, vendostore_entry_order, vendostore_passage_entry.
+CREATE FUNCTION vendostore_read_changes(
+    _subject text, _kind text, _name text, _epoch text, _version bigint, _max_size bigint
+) RETURNS TABLE (
+    key bigint, size bigint, data bytea, epoch text, version bigint, model text, width int, current boolean,
+    start int, stop int, term_count int, terms text,
+    public_id text, content text, metadata text, revision bigint, created_at timestamptz
+) LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    _corpus bigint := vendostore_find_corpus(_subject, _kind, _name);
+    _last_removal bigint;
+BEGIN
+    SELECT c.id, c.size, c.epoch::text || extract(epoch FROM pg_postmaster_start_time()), c.version, c.model,
+        c.width, c.last_removal
+    INTO key, size, epoch, version, model, width, _last_removal FROM vendostore_corpus c WHERE c.id = _corpus;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+
+    IF epoch <> _epoch THEN
+        _version := -1;
+    END IF;
+    current := size <= _max_size
+        AND (version = _version OR (version > _version AND pg_current_xact_id_if_assigned() IS NULL));
+    IF NOT current OR version = _version THEN
+        RETURN NEXT;
+        RETURN;
+    END IF;
+
+    IF _version >= 0 AND _last_removal > _version THEN
+        SELECT coalesce(string_agg(int8send(e.id), ''), '') INTO data
+        FROM vendostore_entry e WHERE e.corpus_id = _corpus;
+    END IF;
+    RETURN NEXT;
+
+    RETURN QUERY
+    SELECT e.id, p.size::bigint, vector_send(p.embedding),
+        NULL::text, NULL::bigint, NULL::text, NULL::int, NULL::boolean,
+        p.start, p.stop, p.term_count, p.terms,
+        e.public_id::text, CASE WHEN p.position = 0 THEN e.content END, CASE WHEN p.position = 0 THEN e.metadata END,
+        e.revision, e.created_at
+    FROM vendostore_entry e
+    LEFT JOIN LATERAL (SELECT * FROM vendostore_passage WHERE entry_id = e.id OFFSET 0) p ON true
+    WHERE e.corpus_id = _corpus AND e.version > _version
+    ORDER BY e.version;
+END
+$$

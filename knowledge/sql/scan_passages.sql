@@ -1,0 +1,25 @@
+-- Exact search on pgvector: the evidence for every passage that passes the filter, packed for NumPy, and
+-- the ids and keys of the entries that `naming` mentions. No row if the corpus has changed model meanwhile.
+-- Vectors have length 1, so their inner product is the cosine. OFFSET 0 keeps the join within this corpus.
+-- Lock: none. Indexes: vendostore_entry_order, vendostore_passage_entry.
+SELECT coalesce(found.passages, ''), coalesce(found.occurrences, ''), found.named_ids, found.named_keys
+FROM vendostore_corpus c, LATERAL (
+    SELECT
+        string_agg(
+            int8send(p.id) || int8send(e.id) || int4send(p.term_count)
+                || float4send(coalesce(-(p.embedding <#> (%(vectors)b::vector[])[1]), 0)::real),
+            ''
+        ) AS passages,
+        string_agg(
+            CASE WHEN cardinality(%(terms)b::text[]) > 0 THEN (
+                SELECT string_agg(int8send(p.id) || int4send(array_position(%(terms)b::text[], term)), '')
+                FROM unnest(string_to_array(p.terms, ' ')) term WHERE term = ANY(%(terms)b::text[])
+            ) END,
+            ''
+        ) AS occurrences,
+        array_agg(e.public_id::text) FILTER (WHERE strpos(%(naming)s, e.public_id) > 0) AS named_ids,
+        array_agg(e.id) FILTER (WHERE strpos(%(naming)s, e.public_id) > 0) AS named_keys
+    FROM vendostore_entry e, LATERAL (SELECT * FROM vendostore_passage WHERE entry_id = e.id OFFSET 0) p
+    WHERE e.corpus_id = %(corpus)s AND {filter}
+) found
+WHERE c.id = %(corpus)s AND c.model = %(model)s AND c.width = %(width)s

@@ -1,0 +1,178 @@
+"""The only door to a session's entries."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from knowledge import reading, search
+from knowledge.corpora import NO_VECTORS, Place
+from knowledge.indexing import configured_model, index_entries
+from knowledge.writing import write_to_session
+from vendostore.contract import codec
+from vendostore.contract import knowledge as contract
+from vendostore.contract.entries import check_entries, check_entry, check_search
+from vendostore.contract.errors import NotFound
+from vendostore.contract.fields import check_id
+from vendostore.contract.filters import Filter
+from vendostore.contract.knowledge import (
+    Artifact,
+    CallOptions,
+    Entry,
+    Hit,
+    Metadata,
+    NewEntry,
+    SearchMode,
+    WrittenEntry,
+)
+from vendostore.contract.values import Page
+from vendostore.core.conf import conf
+from vendostore.core.database import atomic, rows
+from vendostore.core.principals import Store, operation
+from vendostore.core.revisions import check_expected, require_revision
+from vendostore.core.sessions import SessionStore, lock_session
+
+_REMOVE = "SELECT vendostore_remove_entries(%(subject)s, %(name)s, %(entry_id)s)"
+
+
+class KnowledgeStore(Store, contract.Knowledge):
+    @property
+    def semantic_recall_capable(self) -> bool:
+        return configured_model() != NO_VECTORS
+
+    @operation("write")
+    def put_many(
+        self, session_id: str, entries: Sequence[NewEntry], *, options: CallOptions | None = None
+    ) -> list[WrittenEntry]:
+        place = self._place(session_id)
+        checked = check_entries(entries, conf())
+        if not checked:
+            return []
+        revisions = write_to_session(place, checked, index_entries(checked, "entries", options))
+        return [
+            WrittenEntry(id=entry.id, revision=revision)
+            for entry, revision in zip(checked, revisions, strict=True)
+        ]
+
+    @operation("write")
+    def update(
+        self,
+        session_id: str,
+        entry_id: str,
+        content: str,
+        metadata: Metadata | None = None,
+        *,
+        embedding: Sequence[float] | None = None,
+        index: bool | None = None,
+        expected_revision: int | None = None,
+        options: CallOptions | None = None,
+    ) -> Entry:
+        if metadata is None:
+            # The reply shows the metadata that was kept.
+            self.principal.require("read")
+        place, expected = self._place(session_id), check_expected(expected_revision)
+        check_id(entry_id, "entry_id")
+        revision, indexed = reading.by_id(place, entry_id, "revision, indexed") or (None, True)
+        given = {"id": entry_id, "content": content, "metadata": metadata, "embedding": embedding}
+        entry = check_entry({**given, "index": indexed if index is None else index}, "", conf())
+        # Checked again under the lock. This one saves embedding for a write that cannot land.
+        require_revision(revision, expected)
+        passages = index_entries([entry], "content", options)
+        with atomic():
+            lock_session(self.subject, session_id)
+            revision, kept = reading.by_id(place, entry_id, "revision, metadata") or (None, "{}")
+            require_revision(revision, expected)
+            if metadata is None:
+                entry = dataclasses.replace(
+                    entry, metadata=kept, identity_key=codec.decode(kept).get("identity_key")
+                )
+            write_to_session(place, [entry], passages)
+            written = reading.as_entry(reading.by_id(place, entry_id, reading.WHOLE))
+            if written is None:
+                raise NotFound("The session expired during the write.")
+            return written
+
+    @operation("write")
+    def delete(self, session_id: str, entry_id: str) -> None:
+        rows(_REMOVE, {**self._place(session_id)._asdict(), "entry_id": check_id(entry_id, "entry_id")})
+
+    @operation("write")
+    def delete_session(self, session_id: str) -> None:
+        rows(_REMOVE, {**self._place(session_id)._asdict(), "entry_id": None})
+
+    @operation("read")
+    def semantic_query(
+        self,
+        session_id: str,
+        query: str | None = None,
+        k: int = 10,
+        filter: Filter | None = None,
+        *,
+        embedding: Sequence[float] | None = None,
+        mode: SearchMode | None = None,
+        min_score: float | None = None,
+        options: CallOptions | None = None,
+    ) -> list[Hit]:
+        request = check_search(query, k, filter, embedding, mode, min_score, conf())
+        return [
+            Hit(
+                id=entry.id,
+                content=entry.content,
+                metadata=codec.decode(entry.metadata),
+                revision=entry.revision,
+                created_at=entry.created_at,
+                score=score,
+                passage=entry.content[start:stop],
+            )
+            for entry, start, stop, score in search.search(self._place(session_id), request, options)
+        ]
+
+    @operation("read")
+    def warm(self, session_id: str) -> None:
+        search.warm(self._place(session_id))
+
+    @operation("read")
+    def get(self, session_id: str, entry_id: str) -> Entry | None:
+        place = self._place(session_id)
+        return reading.as_entry(reading.by_id(place, check_id(entry_id, "entry_id"), reading.WHOLE))
+
+    @operation("read")
+    def scan(self, session_id: str, filter: Filter | None = None) -> list[Entry]:
+        return reading.list_entries(self._place(session_id), filter, None).items
+
+    @operation("read")
+    def page_of_entries(
+        self,
+        session_id: str,
+        filter: Filter | None = None,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Page[Entry]:
+        """`scan`, a page at a time."""
+        return reading.list_entries(self._place(session_id), filter, (limit, cursor))
+
+    @operation("read")
+    def get_artifact(self, session_id: str, identity_key: str) -> Entry | None:
+        return reading.as_entry(reading.by_identity(self._place(session_id), identity_key, reading.WHOLE))
+
+    @operation("read")
+    def has_artifact(self, session_id: str, identity_key: str) -> bool:
+        return reading.by_identity(self._place(session_id), identity_key, "id") is not None
+
+    @operation("read")
+    def list_artifacts(self, session_id: str) -> list[Artifact]:
+        return reading.list_artifacts(self._place(session_id), None).items
+
+    @operation("read")
+    def page_of_artifacts(
+        self, session_id: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> Page[Artifact]:
+        """`list_artifacts`, a page at a time."""
+        return reading.list_artifacts(self._place(session_id), (limit, cursor))
+
+    @operation("read")
+    def fingerprint(self, session_id: str) -> str:
+        session = SessionStore(self.principal).get(session_id)
+        return "" if session is None else session.fingerprint
+
+    def _place(self, session_id: str) -> Place:
+        return Place(self.subject, "session", check_id(session_id, "session_id"))

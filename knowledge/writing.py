@@ -1,0 +1,90 @@
+"""Sending entries and their passages to the database, in one statement."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from knowledge import arrays
+from knowledge.corpora import Place, Space
+from knowledge.indexing import Index
+from vendostore.contract.entries import CheckedEntry
+
+_PASSAGES = """%(model)s, %(width)s, %(owners)b, %(positions)b, %(starts)b, %(stops)b, %(sizes)b,
+    %(term_counts)b, %(terms)b, %(vectors)b"""
+_ENTRIES = f"%(ids)b, %(contents)b, %(metadata)b, %(digests)b, %(indexed)b, {_PASSAGES}"
+_TO_SESSION = (
+    f"SELECT * FROM vendostore_write_entries(vendostore_lock_corpus(%(subject)s, %(name)s), {_ENTRIES})"
+)
+_TO_CORPUS = f"SELECT * FROM vendostore_write_entries(%(corpus)s, {_ENTRIES})"
+_REPLACE = f"SELECT vendostore_replace_passages(%(corpus)s, %(entry_keys)s::bigint[], {_PASSAGES})"
+
+# What a mirror spends on Python objects, beside the text and the vectors.
+_BYTES_AN_ENTRY = 500
+_BYTES_A_PASSAGE = 200
+
+
+def identity_digest(identity_key: str) -> str:
+    return hashlib.sha256(identity_key.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def write_to_session(place: Place, entries: Sequence[CheckedEntry], index: Index) -> list[int]:
+    """Write a batch that is not empty, creating the session if need be, and return the revisions."""
+    return _write(_TO_SESSION, place._asdict(), entries, index)
+
+
+def write_to_corpus(corpus: int, entries: Sequence[CheckedEntry], index: Index) -> None:
+    _write(_TO_CORPUS, {"corpus": corpus}, entries, index)
+
+
+def replace_passages(
+    corpus: int, entry_keys: Sequence[int], entry_sizes: Sequence[int], index: Index
+) -> None:
+    params = {"corpus": corpus, "entry_keys": list(entry_keys), **_passage_params(entry_sizes, index)}
+    arrays.rows_with_arrays(_REPLACE, params)
+
+
+def entry_size(text: str, metadata: str) -> int:
+    return sys.getsizeof(text) + sys.getsizeof(metadata) + _BYTES_AN_ENTRY
+
+
+def _write(sql: str, target: dict[str, Any], entries: Sequence[CheckedEntry], index: Index) -> list[int]:
+    keys = [entry.identity_key for entry in entries]
+    params = {
+        **target,
+        **_passage_params([entry_size(entry.text, entry.metadata) for entry in entries], index),
+        "ids": arrays.texts([entry.id for entry in entries]),
+        "contents": arrays.texts([entry.content for entry in entries]),
+        "metadata": arrays.texts([entry.metadata for entry in entries]),
+        "digests": arrays.texts([None if key is None else identity_digest(key) for key in keys]),
+        "indexed": arrays.integers([entry.index for entry in entries]),
+    }
+    revisions: list[int] | None
+    revisions, *stored = arrays.rows_with_arrays(sql, params)[0]
+    if revisions is None:
+        raise Space(*stored).mismatch(Space(index.model, params["width"]))
+    return revisions
+
+
+def _passage_params(entry_sizes: Sequence[int], index: Index) -> dict[str, Any]:
+    owners, positions, sizes = [], [], []
+    passages = [passage for its in index.passages for passage in its]
+    width = 0 if not passages or passages[0].vector is None else len(passages[0].vector)
+    for owner, (its, size) in enumerate(zip(index.passages, entry_sizes, strict=True), 1):
+        for position, passage in enumerate(its):
+            owners.append(owner)
+            positions.append(position)
+            # Four bytes a number and room to grow; the terms, and a posting for each.
+            sizes.append(5 * width + 2 * len(passage.terms) + _BYTES_A_PASSAGE + (0 if position else size))
+    return {
+        "model": index.model,
+        "width": width,
+        "owners": arrays.integers(owners),
+        "positions": arrays.integers(positions),
+        "starts": arrays.integers([passage.start for passage in passages]),
+        "stops": arrays.integers([passage.stop for passage in passages]),
+        "sizes": arrays.integers(sizes),
+        "term_counts": arrays.integers([each.terms.count(" ") + bool(each.terms) for each in passages]),
+        "terms": arrays.texts([passage.terms for passage in passages]),
+        "vectors": arrays.vectors([passage.vector for passage in passages]),
+    }

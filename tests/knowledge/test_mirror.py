@@ -1,0 +1,171 @@
+"""The mirror is never stale or foreign, and keeps to its size."""
+
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from django.db import connection, transaction
+
+from knowledge import scanning
+from knowledge.mirror.cache import mirror
+from knowledge.mirror.replica import Replica
+from tests.knowledge.samples import contents, ids, pointing
+from tests.support.queries import round_trips
+from tests.support.waiting import race
+
+
+@pytest.fixture
+def knowledge(local):
+    mirror.cache_clear()
+    return local.knowledge
+
+
+@pytest.fixture
+def search(knowledge):
+    return lambda session="s": ids(knowledge.semantic_query(session, embedding=[1, 0], k=1000))
+
+
+@pytest.fixture
+def other_worker(api):
+    return lambda: [
+        hit["id"] for hit in api.post("/sessions/s/search", json={"embedding": [1, 0]}).json()["items"]
+    ]
+
+
+def test_each_of_two_workers_sees_what_the_other_did(local, knowledge, search, api, other_worker):
+    knowledge.put_many("s", pointing(a=[1, 0], b=[1, 1]))
+    assert search() == other_worker() == ["a", "b"]
+    api.post("/sessions/s/entries", json={"entries": pointing(a=[-1, 0], c=[0, 1])})
+    assert search() == other_worker() == ["b", "c", "a"]
+    knowledge.delete("s", "b")
+    assert search() == other_worker() == ["c", "a"]
+    assert api.get("/sessions/s").json()["fingerprint"] == knowledge.fingerprint("s")
+
+    local.sessions.delete("s")
+    # As many writes as before, so that the versions are the same.
+    for _ in range(5):
+        knowledge.put_many("s", pointing(new=[1, 0]))
+    assert search() == other_worker() == ["new"]
+
+
+def test_a_rolled_back_write_is_seen_only_inside_its_transaction(knowledge, search, api, other_worker):
+    knowledge.put_many("s", pointing(a=[1, 0]))
+    assert search() == ["a"]
+    with transaction.atomic():
+        knowledge.put_many("s", pointing(undone=[1, 1]))
+        undone = knowledge.fingerprint("s")
+        assert search() == ["a", "undone"]
+        with ThreadPoolExecutor(1) as other_thread:
+            assert other_thread.submit(search).result() == other_worker() == ["a"]
+        transaction.set_rollback(True)
+
+    # It takes the version that the rolled-back write had.
+    api.post("/sessions/s/entries", json={"entries": pointing(b=[1, 1])})
+    assert search() == other_worker() == ["a", "b"]
+    assert knowledge.fingerprint("s") != undone
+
+
+def test_a_rolled_back_savepoint_leaves_no_trace(knowledge, search):
+    with transaction.atomic():
+        knowledge.put_many("s", pointing(a=[1, 0]))
+        with transaction.atomic():
+            knowledge.put_many("s", pointing(undone=[1, 1]))
+            knowledge.warm("s")
+            transaction.set_rollback(True)
+        knowledge.put_many("s", pointing(b=[1, 1]))
+    assert search() == ["a", "b"]
+
+
+def test_an_old_snapshot_is_not_served_newer_rows(knowledge, search):
+    knowledge.put_many("s", pointing(a=[1, 0]))
+    with transaction.atomic():
+        connection.cursor().execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        assert search() == ["a"]
+        assert race(lambda: (knowledge.put_many("s", pointing(b=[1, 1])), search())[1]) == [["a", "b"]]
+        assert search() == ["a"]
+    assert search() == ["a", "b"]
+
+
+def test_racing_writers_each_find_their_write_at_once(knowledge, search, source):
+    def write(writer):
+        for number in range(15):
+            name = f"{writer}.{number}"
+            knowledge.put("s", "x", id=name, embedding=[1, number])
+            assert name in search()
+            if number % 3:
+                knowledge.delete("s", name)
+                assert name not in search()
+
+    assert race(*(lambda writer=writer: write(writer) for writer in range(3))) == [None] * 3
+    assert sorted(search()) == sorted(ids(knowledge.scan("s")))
+
+
+def test_a_hit_that_changes_during_a_scan_is_ranked_again(knowledge, configure, monkeypatch):
+    configure(MIRROR_BYTES=0)
+    knowledge.put_many("s", pointing(a=[1, 0], b=[1, 1]))
+    read = scanning.rows
+
+    def edit_first(*arguments, **options):
+        monkeypatch.undo()
+        knowledge.put("s", "edited", id="a", embedding=[-1, 0])
+        return read(*arguments, **options)
+
+    monkeypatch.setattr(scanning, "rows", edit_first)
+    assert contents(knowledge.semantic_query("s", embedding=[1, 0])) == ["b", "edited"]
+
+
+def test_catching_up_reads_only_what_changed(knowledge, search, monkeypatch):
+    knowledge.put_many("s", [{"content": "x", "embedding": [0, 1]}] * 50)
+    knowledge.warm("s")
+    applied, apply = [], Replica.apply
+    monkeypatch.setattr(Replica, "apply", lambda *args: (applied.append(len(args[-1])), apply(*args)))
+
+    search()
+    knowledge.put_many("s", pointing(a=[1, 0]))
+    assert search()[0] == "a"
+    knowledge.delete("s", "a")
+    assert "a" not in search()
+    assert applied == [1, 0]
+
+
+def test_memory_stays_near_the_cap_and_a_session_too_big_for_it_is_still_searched(knowledge, configure):
+    cap = 2**21
+    configure(MIRROR_BYTES=cap)
+    vectors = np.random.default_rng(0).normal(size=(900, 384))
+    entries = [
+        {"id": str(at), "content": f"note {at} " * 30, "embedding": vector, "metadata": {"seq": at}}
+        for at, vector in enumerate(vectors)
+    ]
+    sizes = {"big": 900, **dict.fromkeys("abcdef", 200)}
+    for session, size in sizes.items():
+        knowledge.put_many(session, entries[:size])
+    knowledge.semantic_query("big", "note", mode="keyword")
+
+    tracemalloc.start()
+    try:
+        for session in sizes:
+            hits = knowledge.semantic_query(session, "7", 1, {"seq": {"$lt": 99}}, embedding=vectors[7])
+            assert (ids(hits), mirror().size <= cap) == (["7"], True)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert cap / 2 < held < cap * 1.2
+
+
+def test_a_session_whose_terms_outgrow_the_cap_is_not_loaded_again_and_again(knowledge, configure):
+    configure(MIRROR_BYTES=2**19)
+    knowledge.put("s", " ".join(map(str, range(5000))), embedding=[1])
+    trips = []
+    for _ in range(3):
+        with round_trips() as sent:
+            assert knowledge.semantic_query("s", "4999", mode="keyword")
+        trips.append(len(sent))
+    assert trips == [1, 3, 3]
+
+
+def test_dead_rows_do_not_pile_up(knowledge):
+    for _ in range(60):
+        knowledge.put("s", "x" * 20_000, id="a", embedding=[1])
+        knowledge.semantic_query("s", embedding=[1])
+        assert mirror().size < 400_000

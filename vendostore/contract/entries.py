@@ -1,0 +1,106 @@
+"""The checks that every knowledge backend makes on entries and searches."""
+
+import uuid
+from dataclasses import dataclass
+from typing import get_args, get_type_hints
+
+from vendostore.contract import codec, fields
+from vendostore.contract.errors import invalid
+from vendostore.contract.filters import Condition, parse_filter
+from vendostore.contract.knowledge import EntryMetadata, NewEntry, SearchMode
+from vendostore.contract.limits import Limits
+from vendostore.contract.vectors import Vectors, unit_vector
+
+_ENTRY_KEYS = tuple(NewEntry.__annotations__)
+_METADATA_TYPES = {key: get_args(hint) or (hint,) for key, hint in get_type_hints(EntryMetadata).items()}
+_TYPE_NAMES = {str: "a string", int: "an integer"}
+_MAX_QUERY_LENGTH = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedEntry:
+    """`content` and `metadata` are JSON text. `text` is a cleaned copy to rank, or empty for no ranking."""
+
+    id: str
+    content: str
+    metadata: str
+    identity_key: str | None
+    index: bool
+    text: str
+    vector: Vectors | None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckedSearch:
+    """`text` is a cleaned copy of the query's start, or empty if there is none."""
+
+    text: str
+    vector: Vectors | None
+    k: int
+    conditions: list[Condition]
+    mode: str | None
+    min_score: float | None
+
+
+def check_entries(entries: object, limits: Limits) -> list[CheckedEntry]:
+    batch = fields.check_batch(entries, "entries", limits)
+    checked = [check_entry(entry, f"entries[{at}]", limits) for at, entry in enumerate(batch)]
+    fields.check_distinct([entry.id for entry in checked], "entries")
+    return checked
+
+
+def check_entry(entry: object, field: str, limits: Limits) -> CheckedEntry:
+    given = fields.check_keys(entry, field, _ENTRY_KEYS, ("content",))
+    prefix = f"{field}." if field else ""
+    entry_id, metadata, embedding = given.get("id"), given.get("metadata"), given.get("embedding")
+    content = codec.encode(
+        fields.check_text(given["content"], prefix + "content"), prefix + "content", limits
+    )
+    metadata_json = fields.encode_metadata(metadata, prefix + "metadata", limits)
+    for key, value in (metadata or {}).items():
+        _check_metadata_type(key, value, prefix)
+    index = fields.check_bool(given.get("index", True), prefix + "index")
+    vector = None if embedding is None else unit_vector(embedding, prefix + "embedding", limits)
+    # Passages are offsets into the content as it is read back. NUL and surrogates are escapes in its JSON.
+    text = fields.storable(codec.decode(content)) if "\\u" in content else given["content"]
+    return CheckedEntry(
+        id=str(uuid.uuid4()) if entry_id is None else fields.check_id(entry_id, prefix + "id"),
+        content=content,
+        metadata=metadata_json,
+        identity_key=(metadata or {}).get("identity_key"),
+        index=index,
+        text=text if index and not text.isspace() else "",
+        vector=vector,
+    )
+
+
+def check_search(
+    query: object,
+    k: object,
+    filter: object,
+    embedding: object,
+    mode: object,
+    min_score: object,
+    limits: Limits,
+) -> CheckedSearch:
+    if mode is not None:
+        mode = fields.check_choice(mode, "mode", get_args(SearchMode))
+    text = "" if query is None else fields.check_text(query, "query").strip()[:_MAX_QUERY_LENGTH]
+    if not text and (embedding is None or mode in ("keyword", "hybrid")):
+        raise invalid("query", "must hold some text, except in a vector search with an embedding")
+    return CheckedSearch(
+        text=fields.storable(text),
+        vector=None if embedding is None else unit_vector(embedding, "embedding", limits),
+        k=fields.check_page_size(fields.check_int(k, "k"), "k", limits, minimum=0),
+        conditions=parse_filter(filter, limits),
+        mode=mode,
+        min_score=None if min_score is None else fields.check_number(min_score, "min_score"),
+    )
+
+
+def _check_metadata_type(key: str, value: object, prefix: str) -> None:
+    types = _METADATA_TYPES.get(key)
+    if types and value is not None and (isinstance(value, bool) or not isinstance(value, types)):
+        raise invalid(
+            f"{prefix}metadata.{key}", "must be " + " or ".join(_TYPE_NAMES[each] for each in types)
+        )
