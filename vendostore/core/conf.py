@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.signals import setting_changed
 from django.dispatch import receiver
 
-from vendostore.contract.limits import MIB, DAY, Limits
+from vendostore.contract.limits import DAY, MIB, Limits
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, slots=True)
