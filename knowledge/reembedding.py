@@ -66,7 +66,8 @@ def _move(still_due: QuerySet[Corpus], corpus: int, on_progress: Callable[[int],
     # Workers on the old model may write meanwhile. Each round embeds what the last one missed, with no lock.
     while True:
         with atomic():
-            if not still_due.select_for_update(of=["self"], no_key=True).exists():
+            locked = Corpus.objects.filter(pk=corpus).select_for_update(no_key=True).exists()
+            if not (locked and still_due.exists()):
                 return False
             versions = dict(entries.values_list("pk", "version"))
             missing = [

@@ -55,6 +55,7 @@ def test_reads_and_writes_touch_no_other_sessions_rows(local, source, analyzed):
     knowledge = local.knowledge
     knowledge.put_many("s", numbered(50))
     knowledge.put_many("big", numbered(5000))
+    local.tools.put("t", [{"name": "x"}])
     if analyzed:
         borrowing(rows)("ANALYZE vendostore_entry, vendostore_passage, vendostore_corpus")
     knowledge.warm("big")
@@ -62,6 +63,7 @@ def test_reads_and_writes_touch_no_other_sessions_rows(local, source, analyzed):
     assert 50 <= tuples_read(lambda: knowledge.semantic_query("s", "note", embedding=[1, 0])) <= 150
     assert tuples_read(lambda: knowledge.list_artifacts("s")) <= 150
     assert tuples_read(lambda: knowledge.scan("s")) <= 75
+    assert tuples_read(lambda: local.tools.put("t", [{"name": "x"}])) <= 10
     for session in "s", "big":
         assert 1 <= tuples_read(lambda s=session: knowledge.get_artifact(s, "7")) <= 5
         assert 1 <= tuples_read(lambda s=session: knowledge.get(s, "7")) <= 5
@@ -80,8 +82,8 @@ def test_wide_vectors_stay_inline(local):
     assert borrowing(rows)(out_of_line)[0][0] <= before[0][0]
 
 
-def test_writes_and_searches_work_while_django_logs_queries(quick, source, monkeypatch):
-    monkeypatch.setattr(connection, "force_debug_cursor", True)
+def test_writes_and_searches_work_while_django_logs_queries(quick, source, settings):
+    settings.DEBUG = True
     quick.put("s", "x")
     assert quick.semantic_query("s", "x")
     assert any("vendostore_write_entries" in query["sql"] for query in connection.queries)

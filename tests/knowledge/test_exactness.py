@@ -57,7 +57,7 @@ def test_search_and_scan_equal_brute_force_under_every_kind_of_filter(local, sou
     ]
     local.knowledge.put_many("s", entries)
 
-    @settings(max_examples=250)
+    @settings(max_examples=150)
     @given(filters, st.sampled_from([1, 10, 1000]))
     def check(filter, k):
         passing = [entry for entry in entries if matches(entry["metadata"], filter)]

@@ -145,7 +145,8 @@ def test_a_bad_search_names_its_field(knowledge, arguments, field):
 def test_the_last_line_of_a_long_tool_result_is_found(local):
     fact = "The warehouse key is kept under the blue flowerpot."
     log = "".join(
-        f"Worker {number} finished another routine batch and reported nothing.\n" for number in range(3100)
+        f"Worker {number} successfully completed administrative housekeeping responsibilities.\n"
+        for number in range(2500)
     )
     assert len(log) > 200_000
     local.knowledge.put_many("s", noted("", "The office is closed on Fridays", log + fact, "Keys cost 4 EUR"))

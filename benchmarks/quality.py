@@ -1,0 +1,79 @@
+"""Search quality: recall at k on labelled queries, through the public API with the settings in force.
+
+    python benchmarks/quality.py --entries conversations.json --tools tools.json
+
+Each file is a JSON list of `{name, documents: [{id, text}], queries: [{query, relevant: [id]}]}`.
+An item is one session, written in order, or one toolset, in which an id is a tool's name.
+"""
+
+import argparse
+import json
+import statistics
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import vendostore
+from vendostore.contract.knowledge import NewEntry, SearchMode
+
+_BATCH = 500
+
+Search = Callable[[str], list[str]]
+Documents = Sequence[dict[str, str]]
+
+
+def load_session(store: vendostore.Vendostore, documents: Documents, k: int) -> dict[str, Search]:
+    session = uuid.uuid4().hex
+    entries = [NewEntry(content=each["text"], metadata={"document": each["id"]}) for each in documents]
+    for at in range(0, len(entries), _BATCH):
+        store.knowledge.put_many(session, entries[at : at + _BATCH])
+
+    def search_in(mode: SearchMode | None) -> Search:
+        return lambda query: [
+            hit.metadata["document"] for hit in store.knowledge.semantic_query(session, query, k, mode=mode)
+        ]
+
+    single = [mode for mode in get_args(SearchMode) if mode != "hybrid"]
+    return {mode or "default": search_in(mode) for mode in (None, *single)}
+
+
+def load_toolset(store: vendostore.Vendostore, documents: Documents, k: int) -> dict[str, Search]:
+    toolset = uuid.uuid4().hex
+    store.tools.put(toolset, [{"name": each["id"], "description": each["text"]} for each in documents])
+    return {"default": lambda query: [tool.name for tool in store.tools.search(toolset, query, k)]}
+
+
+def recall(search: Search, query: dict[str, Any]) -> float:
+    relevant = set(query["relevant"])
+    return len(relevant.intersection(search(query["query"]))) / len(relevant)
+
+
+def measure(store: vendostore.Vendostore, path: Path, load: Callable[..., dict[str, Search]], k: int) -> None:
+    recalls: dict[str, list[float]] = {}
+    for item in json.loads(path.read_bytes()):
+        for mode, search in load(store, item["documents"], k).items():
+            recalls.setdefault(mode, []).extend(recall(search, q) for q in item["queries"] if q["relevant"])
+    for mode, values in recalls.items():
+        print(f"{path.name}  {mode:8} recall@{k} {statistics.mean(values):.3f}  ({len(values):,} queries)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--entries", type=Path, nargs="+", default=[], help="searched as sessions, with k=10")
+    parser.add_argument("--tools", type=Path, nargs="+", default=[], help="searched as toolsets, with k=5")
+    arguments = parser.parse_args()
+    if not arguments.entries + arguments.tools:
+        parser.error("give at least one file")
+    with vendostore.open(subject=f"quality-{uuid.uuid4()}") as store:
+        try:
+            for path in arguments.entries:
+                measure(store, path, load_session, 10)
+            for path in arguments.tools:
+                measure(store, path, load_toolset, 5)
+        finally:
+            store.erase()
+
+
+if __name__ == "__main__":
+    main()
