@@ -1,15 +1,15 @@
 """Moving corpora to the configured model. Each moves in one transaction, so a stopped run loses little."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 from django.contrib.postgres.functions import RandomUUID
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from knowledge.corpora import NO_VECTORS, OWN_VECTORS
-from knowledge.indexing import Index, configured_model, index_texts
-from knowledge.models import Corpus, Entry, Passage
+from knowledge.indexing import Index, Passage, configured_model, index_texts
+from knowledge.models import Corpus, Entry
 from knowledge.writing import entry_size, replace_passages
 from vendostore.contract import codec
 from vendostore.contract.errors import Invalid
@@ -28,7 +28,7 @@ class Report(NamedTuple):
 class _Embedded(NamedTuple):
     version: int
     size: int
-    index: Index
+    passages: Sequence[Passage]
 
 
 @borrowing
@@ -57,7 +57,7 @@ def _live() -> QuerySet[Corpus]:
 
 
 def _ranked() -> QuerySet[Entry]:
-    return Entry.objects.filter(Exists(Passage.objects.filter(entry=OuterRef("pk"))))
+    return Entry.objects.filter(passage__position=0)
 
 
 def _move(still_due: QuerySet[Corpus], corpus: int, on_progress: Callable[[int], object]) -> bool:
@@ -84,9 +84,9 @@ def _move(still_due: QuerySet[Corpus], corpus: int, on_progress: Callable[[int],
 def _embed(entries: QuerySet[Entry]) -> dict[int, _Embedded]:
     found = list(entries.values_list("pk", "version", "content", "metadata"))
     texts = [storable(codec.decode(row[2])) for row in found]
-    model, passages = index_texts(texts, None)
+    passages = index_texts(texts, None).passages
     return {
-        key: _Embedded(version, entry_size(text, metadata), Index(model, [its]))
+        key: _Embedded(version, entry_size(text, metadata), its)
         for (key, version, _, metadata), text, its in zip(found, texts, passages, strict=True)
     }
 
@@ -94,7 +94,6 @@ def _embed(entries: QuerySet[Entry]) -> dict[int, _Embedded]:
 def _swap(corpus: int, embedded: dict[int, _Embedded]) -> None:
     remaining = iter(embedded.items())
     while batch := dict(islice(remaining, 8 * _BATCH)):
-        indexes = [each.index for each in batch.values()]
-        index = Index(indexes[0].model, [each.passages[0] for each in indexes])
+        index = Index(configured_model(), [each.passages for each in batch.values()])
         replace_passages(corpus, list(batch), [each.size for each in batch.values()], index)
     Corpus.objects.filter(pk=corpus).update(epoch=RandomUUID())

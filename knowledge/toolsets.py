@@ -134,7 +134,6 @@ def _reusable_passages(place: Place) -> dict[tuple[str, str], Sequence[Passage]]
 
 
 def _replace(place: Place, entries: Sequence[CheckedEntry], index: Index, expected: int | None) -> int:
-    revision: int
     with atomic():
         key, revision = rows(load_sql("knowledge", "bump_toolset"), place._asdict())[0]
         require_revision(revision - 1 or None, expected)
@@ -142,4 +141,4 @@ def _replace(place: Place, entries: Sequence[CheckedEntry], index: Index, expect
         corpus = Corpus.objects.create(toolset_id=key)
         if entries:
             write_to_corpus(corpus.pk, entries, index)
-    return revision
+    return int(revision)

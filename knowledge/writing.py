@@ -59,11 +59,10 @@ def _write(sql: str, target: dict[str, Any], entries: Sequence[CheckedEntry], in
         "digests": arrays.texts([None if key is None else identity_digest(key) for key in keys]),
         "indexed": arrays.integers([entry.index for entry in entries]),
     }
-    revisions: list[int] | None
     revisions, *stored = arrays.rows_with_arrays(sql, params)[0]
     if revisions is None:
         raise Space(*stored).mismatch(Space(index.model, params["width"]))
-    return revisions
+    return list(revisions)
 
 
 def _passage_params(entry_sizes: Sequence[int], index: Index) -> dict[str, Any]:
