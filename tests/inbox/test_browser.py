@@ -7,8 +7,10 @@ import uuid
 import pytest
 from playwright.async_api import expect
 
-from tests.inbox.pages import address, form_of, park
-from tests.support.servers import ROOT
+from tests.inbox.pages import form_of, park
+from tests.mcp.clients import QUESTION, call, connect
+from tests.support.servers import ROOT, make_key
+from vendostore.core.database import borrowing
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=20_000)
@@ -36,20 +38,30 @@ def password(user):
     return "a long passphrase"
 
 
-async def test_an_ordinary_user_logs_in_answers_and_logs_out_by_keyboard(password, page, local, subject):
-    question = local.elicitation.set_pending("s", "Anything to add?", NOTE)
+async def test_an_mcp_client_that_cannot_ask_finishes_through_the_inbox(password, page, server, subject):
+    """The user is not staff, starts logged out, and uses only the keyboard."""
     await page.context.clear_cookies()
-    await page.goto(address(question))
-    await expect(page.get_by_label("Username")).to_be_focused()
-    await page.keyboard.insert_text(subject)
-    await page.keyboard.press("Tab")
-    await page.keyboard.type(f"{password}\n")
+    key = await asyncio.to_thread(borrowing(make_key), subject, ("read", "write"))
+    async with connect(server, key) as client:
+        asked = await call(client, "ask_user", **QUESTION)
+        assert asked["status"] == "pending"
+        waiting = asyncio.create_task(
+            call(client, "wait_for_answer", question_id=asked["question_id"], wait_seconds=60)
+        )
 
-    await expect(accept(page)).to_be_enabled()
-    await page.get_by_label("Note").focus()
-    await page.keyboard.type("no\n")
-    await expect(page.locator(".answer")).to_contain_text('"note": "no"')
-    assert local.elicitation.get(question.id).content == {"note": "no"}
+        await page.goto(asked["inbox_url"])
+        await expect(page.get_by_label("Username")).to_be_focused()
+        await page.keyboard.insert_text(subject)
+        await page.keyboard.press("Tab")
+        await page.keyboard.type(f"{password}\n")
+        await expect(accept(card(page, QUESTION["message"]))).to_be_enabled()
+        await page.get_by_label("euros").focus()
+        await page.keyboard.type("40\n")
+        answer = await waiting
+
+    assert (answer["status"], answer["content"]) == ("accept", {"euros": 40})
+    assert answer["answered_by"] == f"user:{subject}"
+    await expect(page.locator(".answer")).to_contain_text('"euros": 40')
 
     await page.get_by_role("button", name="Log out").press("Enter")
     await page.wait_for_url("**/login/")
@@ -127,7 +139,7 @@ async def test_defaults_errors_and_local_time_on_a_phone(page, local):
         gift={"type": "boolean", "default": True},
         text={"type": "string", "default": "\ntwo\nlines"},
     )
-    call = park(local, {"path": "x" * 500 + " " * 500 + "end"}, schema, "y" * 300)
+    parked = park(local, {"path": "x" * 500 + " " * 500 + "end"}, schema, "y" * 300)
     await page.set_viewport_size({"width": 340, "height": 640})
     await open_inbox(page)
     overflowing = (
@@ -143,7 +155,7 @@ async def test_defaults_errors_and_local_time_on_a_phone(page, local):
     await page.get_by_label("Copies").fill("2")
     await accept(page).click()
 
-    assert (await local.elicitation.await_result(call.id, 20)).content == {
+    assert (await local.elicitation.await_result(parked.id, 20)).content == {
         "copies": 2,
         "at": "2030-07-01T10:00:00Z",
         "size": "m",
@@ -167,7 +179,7 @@ async def test_being_logged_out_loses_no_typing_and_claims_no_success(page, loca
 
 
 async def test_the_inbox_works_without_javascript(browser, page, server, local):
-    call = park(local, {"amount": 40})
+    parked = park(local, {"amount": 40})
     state = await page.context.storage_state()
     async with await browser.new_context(java_script_enabled=False, storage_state=state) as context:
         plain = await context.new_page()
@@ -175,7 +187,7 @@ async def test_the_inbox_works_without_javascript(browser, page, server, local):
         await expect(plain.locator(".badge")).to_have_text(re.compile(r"4\sminutes left"))
         await accept(plain).click()
         await expect(plain.locator(".badge")).to_have_text("Accepted")
-    assert local.elicitation.get(call.id).status == "accept"
+    assert local.elicitation.get(parked.id).status == "accept"
 
 
 async def test_a_host_with_its_own_users_and_no_sockets(page, local, tmp_path):
@@ -188,11 +200,11 @@ async def test_a_host_with_its_own_users_and_no_sockets(page, local, tmp_path):
         await page.clock.install()
         await page.goto(f"http://127.0.0.1:{port}/agents/inbox/")
         await expect(page.locator("#connection")).to_have_text("Up to date")
-        call = park(store, {"amount": 40})
+        parked = park(store, {"amount": 40})
         await page.clock.run_for(3000)
         await accept(page).click()
 
-        closed = await store.elicitation.await_result(call.id, 20)
+        closed = await store.elicitation.await_result(parked.id, 20)
         assert (closed.status, closed.answered_by) == ("accept", "user:member@example.com")
         await page.get_by_role("link", name="History").click()
         await expect(page.get_by_role("listitem")).to_contain_text("Accepted")
