@@ -19,7 +19,7 @@ def refund_server(store: vendostore.Vendostore, base_url: str) -> MCPServer:
     async def refund(order: int, euros: int, ctx: Context) -> str | InputRequiredResult:
         """Refund an order. A person must approve first."""
         message, arguments = f"Refund {euros} EUR for order {order}?", {"order": order, "euros": euros}
-        # The same call again finds the same question, so it is approved and paid at most once.
+        # The same call again finds the same question, so a refund is asked about and paid at most once.
         call = await store.elicitation.aset_pending_fallback(
             f"refund-{order}-{euros}", "refunds", "refund", arguments, message, ttl_seconds=600
         )

@@ -216,7 +216,9 @@ async def test_a_stopping_server_ends_held_calls_and_another_carries_on(server, 
         calls = asyncio.gather(
             one_round(client, LINK, asked, accept()), call(client, "wait_for_answer", question_id=id)
         )
-        assert not (await asyncio.wait([calls], timeout=0.5))[0]
+        # Once a later call has been held and answered, the server is holding those two.
+        await asyncio.create_task(call(client, "wait_for_answer", question_id=id, wait_seconds=0.2))
+        assert not calls.done()
         stopping.process.terminate()
         retry, waited = await asyncio.wait_for(calls, 10)
     assert (retry.input_requests, waited["status"]) == (None, "pending")
