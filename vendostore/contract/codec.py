@@ -3,6 +3,7 @@
 It is the standard library's, because that keeps key order, NUL, lone surrogates and big integers.
 """
 
+import functools
 import json
 from typing import Any
 
@@ -12,6 +13,7 @@ from vendostore.contract.limits import Limits
 JsonObject = dict[str, Any]
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
+_SLICE = 1 << 18
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"))
 
 decode = json.loads
@@ -40,14 +42,37 @@ def to_utf8(json_text: str) -> bytes:
     return json_text.encode("utf-8", "backslashreplace")
 
 
-def parse(data: str | bytes, field: str, limits: Limits) -> Any:
+def parse(data: str | bytes, field: str, limits: Limits, **options: Any) -> Any:
     """Decode JSON that came from outside. Bytes may start with a byte-order mark."""
     try:
-        return json.loads(data)
+        return json.loads(data, **options)
     except RecursionError:
         limits.enforce("max_json_depth", float("inf"), field)
     except ValueError as error:
         raise invalid(field, f"is not valid JSON: {error}") from None
+
+
+def check_value_count(body: bytes, limits: Limits) -> None:
+    """Refuse a body with too many values before it is decoded: `[],` is 3 bytes of text and 70 of memory."""
+    if len(body) >= limits.max_body_values:
+        parse(body, "body", limits, cls=functools.partial(_ValueCounter, limits))
+
+
+class _ValueCounter(json.JSONDecoder):
+    """A decoder, so that it gets the very text that the real one will."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+
+    def decode(self, s: str, *_: Any, **__: Any) -> None:
+        # Outside strings, each value but the first follows one of , [ { (so an empty list counts twice).
+        text = s.replace("\\\\", "").replace('\\"', "")
+        values, in_string = 1, 0
+        for start in range(0, len(text), _SLICE):
+            pieces = text[start : start + _SLICE].split('"')
+            values += sum(map("".join(pieces[in_string::2]).count, ",[{"))
+            in_string = (in_string + len(pieces) - 1) % 2
+            self._limits.enforce("max_body_values", values, "body", "Send smaller batches.")
 
 
 def check_json(value: object, field: str, limits: Limits) -> None:

@@ -14,6 +14,7 @@ class Limits:
     """Each is the `VENDOSTORE` setting of the same name in capitals."""
 
     max_body_bytes: int = 32 * MIB
+    max_body_values: int = 3_000_000
     max_payload_bytes: int = 16 * MIB
     max_batch_items: int = 5_000
     max_embed_bytes: int = 2 * MIB

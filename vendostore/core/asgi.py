@@ -1,12 +1,15 @@
 """The one ASGI wrapper. It reads request bodies without a thread, and lets each app serve its own waits."""
 
+import asyncio
+import functools
+import tempfile
 from collections.abc import MutableMapping
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from django.http import HttpResponse
 
-from vendostore.contract.errors import VendostoreError, invalid
+from vendostore.contract.errors import Unavailable, VendostoreError, invalid
 from vendostore.contract.limits import MIB
 from vendostore.contract.twins import in_thread
 from vendostore.contract.wire import SUBJECT_HEADER
@@ -16,8 +19,13 @@ from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send, domains
 from vendostore.core.rest.replies import error_reply
 from vendostore.core.rest.viewsets import too_large
 
-# More than this is held in memory only for a caller with a valid credential.
-_ANONYMOUS_BODY_BYTES = 3 * MIB
+# Past this, a body that is arriving or waiting for its turn is kept in a temporary file.
+_SPOOL_BYTES = MIB
+# A larger body needs a valid credential, and a turn: decoded, it can take many times its size.
+_LARGE_BODY_BYTES = 3 * MIB
+_LARGE_BODIES_AT_ONCE = 2
+# So that a long poll or a slow reader cannot keep the others out.
+_TURN_SECONDS = 20
 
 
 def wrap(application: AsgiApp, prefix: str = "") -> AsgiApp:
@@ -93,16 +101,37 @@ async def read_body(scope: AsgiScope, receive: Receive) -> bytes | None:
     declared = header(scope, "Content-Length") or ""
     if declared.isdecimal() and int(declared) > conf().max_body_bytes:
         raise too_large()
-    chunks, size = [], 0
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            return None
-        chunks.append(message.get("body", b""))
-        before, size = size, size + len(chunks[-1])
-        if size > conf().max_body_bytes:
-            raise too_large()
-        if before <= _ANONYMOUS_BODY_BYTES < size:
-            await authenticate(scope)
-        if not message.get("more_body"):
-            return b"".join(chunks)
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        more = True
+        while more:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return None
+            before, chunk, more = spool.tell(), message.get("body", b""), message.get("more_body", False)
+            if before + len(chunk) > conf().max_body_bytes:
+                raise too_large()
+            if before <= _LARGE_BODY_BYTES < before + len(chunk):
+                await authenticate(scope)
+            try:
+                spool.write(chunk)
+            except OSError as error:
+                raise Unavailable(f"The server cannot buffer the body: {error.strerror}.") from error
+        if spool.tell() > _LARGE_BODY_BYTES:
+            await _take_turn()
+        spool.seek(0)
+        return spool.read()
+
+
+async def _take_turn() -> None:
+    """Wait until few large bodies are in memory. The turn ends with the request's task, or lapses."""
+    turns = _turns(asyncio.get_running_loop())
+    await turns.acquire()
+    request = asyncio.current_task()
+    assert request is not None
+    turn = asyncio.ensure_future(asyncio.wait([request], timeout=_TURN_SECONDS))
+    turn.add_done_callback(lambda _: turns.release())
+
+
+@functools.lru_cache(maxsize=1)
+def _turns(loop: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    return asyncio.Semaphore(_LARGE_BODIES_AT_ONCE)

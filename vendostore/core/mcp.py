@@ -14,7 +14,7 @@ from django.http import HttpResponse
 from django.http.request import split_domain_port, validate_host
 from django.utils.crypto import salted_hmac
 
-from vendostore.contract import wire
+from vendostore.contract import codec, wire
 from vendostore.contract.errors import Forbidden, VendostoreError
 from vendostore.contract.questions import Question
 from vendostore.contract.twins import in_thread
@@ -51,6 +51,7 @@ class McpMount:
             origin = _checked_origin(scope)
             credential = await authenticate(scope)
             body = await read_body(scope, receive)
+            codec.check_value_count(body or b"", conf())
         except VendostoreError as error:
             return await send_reply(_refusal(error), send)
         if body is None:

@@ -99,6 +99,7 @@ class Endpoint:
     def _read(self, request: HttpRequest) -> dict[str, Any]:
         fields = self.query.read_query(_query_of(request))
         body = _body_of(request)
+        codec.check_value_count(body, conf())
         fields.update(self.body.read_body(codec.parse(body, "body", conf()) if body else {}))
         for keyword, header in (self.headers or {}).items():
             fields[keyword] = wire.read_header(request.headers.get(header), header)
