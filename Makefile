@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint
+.PHONY: serve test soak lint
 
 serve: .venv/requirements.installed
 	$(BIN)/vendostore serve $(ARGS)
 
 test: .venv/requirements-dev.installed
 	$(BIN)/pytest $(ARGS)
+
+soak: .venv/requirements-dev.installed
+	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check .
