@@ -8,5 +8,5 @@ urlpatterns = [
     path("", include("vendostore.core.urls")),
     path("", include("vendostore.standalone.accounts")),
     path("admin/", admin.site.urls),
-    path("", RedirectView.as_view(pattern_name="vendostore:docs")),
+    path("", RedirectView.as_view(url="inbox/")),
 ]
