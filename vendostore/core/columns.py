@@ -20,6 +20,12 @@ class Clock(models.Func):
     output_field: "models.DateTimeField[datetime, datetime]" = models.DateTimeField()
 
 
+def span(seconds: float) -> models.Func:
+    """An exact length of time. A timedelta is sent as days, and in most zones some have 23 or 25 hours."""
+    template = "make_interval(secs => %(expressions)s)"
+    return models.Func(models.Value(float(seconds)), template=template, output_field=models.DurationField())
+
+
 class Rows(models.QuerySet[Row]):
     """Queries that go to the configured database, whatever the host's routers say."""
 

@@ -16,6 +16,7 @@ from django.dispatch import receiver
 
 from vendostore.contract.errors import Unavailable
 from vendostore.core.conf import conf
+from vendostore.core.utc import times_in_utc
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -72,7 +73,8 @@ def borrowing(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
         _thread.in_call = True
         _thread.callers_connection = wrapper.connection is not None and not _thread.in_request
         try:
-            return function(*args, **kwargs)
+            with times_in_utc(wrapper):
+                return function(*args, **kwargs)
         except (db.OperationalError, db.InterfaceError) as error:
             _drop_dead_connections(wrapper, error)
             raise Unavailable("The database did not answer. Try again.") from error

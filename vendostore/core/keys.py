@@ -3,13 +3,12 @@
 import hashlib
 import secrets
 from collections.abc import Iterable
-from datetime import timedelta
 
 from django.db import IntegrityError
 
 from vendostore.contract.errors import AlreadyExists, NotFound, invalid
 from vendostore.contract.fields import check_choice, check_name, check_subject, check_ttl
-from vendostore.core.columns import Clock
+from vendostore.core.columns import Clock, span
 from vendostore.core.database import atomic, borrowing
 from vendostore.core.models import ApiKey
 from vendostore.core.principals import SCOPES
@@ -33,7 +32,7 @@ def create_key(
         "digest": digest_of(secret),
         "subject": None if subject is None else check_subject(subject),
         "scopes": ",".join(check_scopes(list(scopes))),
-        "expires_at": None if ttl_seconds is None else Clock() + timedelta(seconds=check_ttl(ttl_seconds)),
+        "expires_at": None if ttl_seconds is None else Clock() + span(check_ttl(ttl_seconds)),
     }
     try:
         with atomic():

@@ -1,12 +1,11 @@
 """Sessions: the store, and the lock that every writer to a session takes first."""
 
 import builtins
-from datetime import timedelta
 
 from vendostore.contract import sessions as contract
 from vendostore.contract.fields import check_id, check_page_size, check_ttl
 from vendostore.contract.values import UNSET, Page, Unset
-from vendostore.core.columns import Clock, Rows
+from vendostore.core.columns import Clock, Rows, span
 from vendostore.core.conf import conf
 from vendostore.core.cursors import make_cursor, read_cursor
 from vendostore.core.database import atomic, rows
@@ -63,7 +62,7 @@ class SessionStore(Store, contract.Sessions):
             session = row.get()
             require_revision(session.revision if existing else None, expected)
             if ttl_seconds is not UNSET:
-                expiry = None if ttl_seconds is None else Clock() + timedelta(seconds=ttl_seconds)
+                expiry = None if ttl_seconds is None else Clock() + span(ttl_seconds)
                 values = {"ttl_seconds": ttl_seconds}
                 row.update(**(session.changes(values) if existing else values), expires_at=expiry)
                 session = row.get()
