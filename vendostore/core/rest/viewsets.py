@@ -20,7 +20,6 @@ from vendostore.core.conf import conf
 from vendostore.core.principals import Principal
 from vendostore.core.rest.envelopes import Envelope
 from vendostore.core.rest.replies import error_reply, json_reply
-from vendostore.core.rest.schema import EndpointSchema
 
 Found = TypeVar("Found")
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
@@ -46,7 +45,8 @@ class StoreViewSet(viewsets.ViewSet):
     renderer_classes = []
     versioning_class = None
     metadata_class = None
-    schema = EndpointSchema()
+    # Keeps these routes out of a host's own schema. Our generator supplies one.
+    schema = None
 
     credential: credentials.Credential
 
@@ -114,10 +114,8 @@ def found(value: Found | None, noun: str) -> Found:
 
 def route(pattern: str, viewset: type[StoreViewSet], **actions: str) -> list[URLPattern]:
     """Bind HTTP methods to actions, as in `route("threads", ThreadViewSet, get="list")`."""
-    return [
-        path(pattern, outside_transactions(viewset.as_view(dict(actions)))),
-        path(f"{pattern}/", outside_transactions(viewset.as_view(dict(actions), schema=None))),
-    ]
+    view = outside_transactions(viewset.as_view(dict(actions)))
+    return [path(pattern, view), path(f"{pattern}/", view)]
 
 
 def outside_transactions(view: View) -> View:
