@@ -6,16 +6,23 @@ from vendostore.core import health
 from vendostore.core.domains import domains
 from vendostore.core.rest import documentation
 from vendostore.core.rest.replies import unknown_route
-from vendostore.core.rest.viewsets import outside_transactions
+from vendostore.core.rest.viewsets import View, outside_transactions
 
 app_name = "vendostore"
 
+
+def _without_login(view: View) -> View:
+    # What `login_not_required` sets. Importing it would need the auth app, which a host may lack.
+    vars(view)["login_required"] = False
+    return outside_transactions(view)
+
+
 urlpatterns = [
     path("v1/", include([pattern for domain in domains() for pattern in domain.routes()])),
-    re_path(r"^v1(?:/|$)", outside_transactions(unknown_route)),
-    re_path(r"^healthz/?$", outside_transactions(health.healthz)),
-    re_path(r"^readyz/?$", outside_transactions(health.readyz)),
-    path("openapi.json", documentation.openapi, name="openapi"),
-    path("docs/", documentation.browse, name="docs"),
+    re_path(r"^v1(?:/|$)", _without_login(unknown_route)),
+    re_path(r"^healthz/?$", _without_login(health.healthz)),
+    re_path(r"^readyz/?$", _without_login(health.readyz)),
+    path("openapi.json", _without_login(documentation.openapi), name="openapi"),
+    path("docs/", _without_login(documentation.browse), name="docs"),
     *(pattern for domain in domains() for pattern in domain.pages()),
 ]
