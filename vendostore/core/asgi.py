@@ -5,9 +5,11 @@ import functools
 import tempfile
 from collections.abc import MutableMapping
 from typing import Any
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
+from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
+from django.urls import NoReverseMatch, get_script_prefix, reverse
 
 from vendostore.contract.errors import Unavailable, VendostoreError, invalid
 from vendostore.contract.limits import MIB
@@ -28,9 +30,12 @@ _LARGE_BODIES_AT_ONCE = 2
 _TURN_SECONDS = 20
 
 
-def wrap(application: AsgiApp, prefix: str = "") -> AsgiApp:
-    """Add long polls and sockets to a Django ASGI application. `prefix` is where our URLs are included."""
-    prefix = f"/{prefix.strip('/')}".rstrip("/")
+def wrap(application: AsgiApp, prefix: str | None = None) -> AsgiApp:
+    """Add long polls and sockets to a Django ASGI application.
+
+    `prefix` is where our URLs are included. Give it only if that is not in `ROOT_URLCONF`.
+    """
+    prefix = f"/{(_included_at() if prefix is None else prefix).strip('/')}".rstrip("/")
     for domain in domains():
         application = domain.wrap_asgi(application, prefix)
 
@@ -41,6 +46,14 @@ def wrap(application: AsgiApp, prefix: str = "") -> AsgiApp:
             await application(scope, receive, send)
 
     return serve
+
+
+def _included_at() -> str:
+    try:
+        address = unquote(reverse("vendostore:openapi"))
+    except NoReverseMatch:
+        raise ImproperlyConfigured('Add include("vendostore.core.urls") to the project\'s URLs.') from None
+    return address.removeprefix(get_script_prefix()).removesuffix("openapi.json")
 
 
 def route_of(scope: AsgiScope) -> str:
