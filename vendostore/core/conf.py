@@ -2,6 +2,9 @@
 
 import dataclasses
 import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -39,9 +42,31 @@ DEFAULTS = {field.name.upper(): field.default for field in dataclasses.fields(Co
 @functools.cache
 def conf() -> Conf:
     given = getattr(settings, "VENDOSTORE", {})
+    if not isinstance(given, Mapping):
+        raise ImproperlyConfigured("VENDOSTORE must be a dict.")
     if unknown := sorted(given.keys() - DEFAULTS.keys()):
         raise ImproperlyConfigured(f"VENDOSTORE has unknown keys {unknown}. Known: {', '.join(DEFAULTS)}.")
-    return Conf(**{name.lower(): value for name, value in given.items()})
+    return Conf(**{name.lower(): _checked(name, value) for name, value in given.items()})
+
+
+def _checked(name: str, value: Any) -> Any:
+    """The refusal leaves the value out: it may be a secret."""
+    default = DEFAULTS[name]
+    if isinstance(default, bool):
+        fits, wanted = isinstance(value, bool), "True or False"
+    elif isinstance(default, float) or name.endswith("_SECONDS"):
+        fits, wanted = type(value) in (int, float) and 0 <= value < math.inf, "a number, 0 or more"
+    elif isinstance(default, int):
+        fits, wanted = type(value) is int and value >= 0, "an integer, 0 or more"
+    elif isinstance(default, tuple):
+        fits = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+        wanted = "a list of strings"
+    else:
+        value = str(value) if isinstance(value, Path) else value
+        fits, wanted = isinstance(value, str) or value is default, "a string"
+    if not fits:
+        raise ImproperlyConfigured(f"VENDOSTORE[{name!r}] must be {wanted}.")
+    return value
 
 
 @receiver(setting_changed)
