@@ -2,6 +2,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from django.core.checks import register
 from django.urls import URLPattern
 
 from vendostore.core import domains
@@ -18,6 +19,9 @@ class ElicitationConfig(domains.Domain):
     verbose_name = "Questions"
 
     def ready(self) -> None:
+        from elicitation.checks import check_channel_layer
+
+        register(check_channel_layer, "vendostore")
         import_module("elicitation.delivery")  # It listens for the deletion of sessions.
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:

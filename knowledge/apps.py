@@ -13,6 +13,7 @@ class KnowledgeConfig(domains.Domain):
     name = "knowledge"
     label = "vendostore_knowledge"
     verbose_name = "Blackboards and toolsets"
+    extensions = ["vector"]
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from knowledge.store import KnowledgeStore

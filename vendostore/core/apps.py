@@ -1,6 +1,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from django.core.checks import Tags, register
 from django.urls import URLPattern
 
 from vendostore.core import domains
@@ -15,6 +16,13 @@ class CoreConfig(domains.Domain):
     name = "vendostore.core"
     label = "vendostore"
     verbose_name = "Keys and sessions"
+
+    def ready(self) -> None:
+        from vendostore.core import checks
+
+        register(checks.check_packages, "vendostore")
+        register(checks.check_settings, "vendostore")
+        register(checks.check_server, Tags.database)
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from vendostore.core.sessions import SessionStore

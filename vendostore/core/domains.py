@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequen
 from typing import TYPE_CHECKING, Any
 
 from django.apps import AppConfig, apps
+from django.core.exceptions import ImproperlyConfigured
 from django.urls import URLPattern, URLResolver
 
 if TYPE_CHECKING:
@@ -21,6 +22,16 @@ class Domain(AppConfig):
     """The config of a vendostore app. It loads before the models do, so its methods import lazily."""
 
     default_auto_field = "django.db.models.BigAutoField"
+    # The PostgreSQL extensions that its migrations create.
+    extensions: Sequence[str] = ()
+
+    def import_models(self) -> None:
+        # Without the core Django cannot load the models, and so never gets as far as its system checks.
+        if not apps.is_installed("vendostore.core"):
+            raise ImproperlyConfigured(
+                f"(vendostore.E001) The app {self.name!r} needs 'vendostore.core'. Add it to INSTALLED_APPS."
+            )
+        super().import_models()
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         """This app's stores, by their attribute on `Vendostore`."""
