@@ -24,10 +24,10 @@ def run_command(*arguments, env=None, **options):
 
 
 class Server:
-    def __init__(self, *arguments, env=None, port=0):
+    def __init__(self, *arguments, env=None, port=0, command=COMMAND):
         self._log = tempfile.NamedTemporaryFile(prefix="vendostore-server-")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*COMMAND, "serve", "--port", str(port), *arguments],
+            [*command, "serve", "--port", str(port), *arguments],
             env={**os.environ, **(env or {})},
             stdout=self._log,
             stderr=subprocess.STDOUT,
