@@ -28,6 +28,8 @@ _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S+")
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
 
 _deadline: ContextVar[float] = ContextVar("deadline")
+# The values of each list of choices met in this check, by the list's identity.
+_choices: ContextVar[dict[int, frozenset[Hashable]]] = ContextVar("choices")
 
 
 def check_answer(content: Any, schema: JsonObject | None) -> None:
@@ -36,6 +38,7 @@ def check_answer(content: Any, schema: JsonObject | None) -> None:
         return
     validator = _Validator(plain_schema(schema), format_checker=_formats)
     _deadline.set(time.thread_time() + MAX_CPU_SECONDS)
+    _choices.set({})
     # No content is an empty form.
     errors = itertools.islice(validator.iter_errors({} if content is None else content), _MAX_PROBLEMS)
     problems: list[JsonObject] = [{"path": list(error.path), "message": _explain(error)} for error in errors]
@@ -85,6 +88,26 @@ def _unique_items(
         yield ValidationError("it holds an item more than once")
 
 
+def _by_lookup(stock: Keyword, values: Callable[[list[Any]], Iterable[Any]]) -> Keyword:
+    """The stock keywords try each choice in turn, which is quadratic for many picks from a long list."""
+
+    def check(validator: Any, choices: list[Any], instance: Any, schema: JsonObject) -> Any:
+        known = _choices.get()
+        if id(choices) not in known:
+            known[id(choices)] = frozenset(map(_hashable, values(choices)))
+        return (
+            () if _hashable(instance) in known[id(choices)] else stock(validator, choices, instance, schema)
+        )
+
+    return check
+
+
+def _labelled_values(choices: list[Any]) -> Iterator[Any]:
+    for choice in choices:
+        if isinstance(choice, dict) and choice.keys() - {"title", "description"} == {"const"}:
+            yield choice["const"]
+
+
 def _multiple_of(validator: Any, step: float, instance: Any, schema: JsonObject) -> Iterator[ValidationError]:
     """In decimal, as people mean it: the stock keyword finds 19.99 no multiple of 0.01."""
     if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
@@ -122,6 +145,8 @@ _text_format("date-time", _is_date_time)
 
 _KEYWORDS: dict[str, Keyword] = {
     **Draft202012Validator.VALIDATORS,
+    "enum": _by_lookup(Draft202012Validator.VALIDATORS["enum"], iter),
+    "anyOf": _by_lookup(Draft202012Validator.VALIDATORS["anyOf"], _labelled_values),
     "required": _required,
     "uniqueItems": _unique_items,
     "multipleOf": _multiple_of,

@@ -117,8 +117,8 @@ def test_unique_items_is_linear_even_under_a_nested_dialect():
 @pytest.mark.parametrize(
     "items",
     [
-        {"anyOf": [*({"const": n} for n in range(1, 2000)), {"const": 0}]},
-        {"enum": [*range(1, 9000), 0]},
+        {"oneOf": [*({"const": n} for n in range(1, 2000)), {"const": 0}]},
+        {"not": {"enum": [*range(1, 9000)]}},
         {"anyOf": [*[False] * 4000, True]},
         {"allOf": [{}] * 4000},
     ],
@@ -165,3 +165,13 @@ def test_the_verdict_equals_the_stock_validators(subschema, value):
     except Invalid:
         accepted = False
     assert accepted == Draft202012Validator(schema).is_valid({"v": value})
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_many_picks_from_a_long_list_are_checked_in_time(labelled):
+    values = [f"v{number}" for number in range(1_500)]
+    items = {"anyOf": [{"const": value, "title": "A"} for value in values]} if labelled else {"enum": values}
+    schema = {"type": "array", "items": items}
+    check_answer(values[300:], schema)
+    with pytest.raises(Invalid, match=r"content\.1200 does not fit"):
+        check_answer([*values[300:], "A"], schema)
