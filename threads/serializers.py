@@ -24,6 +24,7 @@ class ThreadChange(ThreadFields):
 class WindowQuery(PageQuery):
     last = serializers.IntegerField(required=False, min_value=0)
     after_seq = serializers.IntegerField(required=False, min_value=-1)
+    before_seq = serializers.IntegerField(required=False, min_value=0)
     whole_turns = serializers.BooleanField(required=False)
 
 

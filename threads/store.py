@@ -98,9 +98,17 @@ class ThreadStore(Store, contract.Threads):
 
     @operation("read")
     def list(
-        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+        self,
+        thread_id: str,
+        last: int | None = None,
+        after_seq: int | None = None,
+        whole_turns: bool = False,
+        *,
+        before_seq: int | None = None,
     ) -> builtins.list[StoredMessage]:
-        found, messages = Window.checked(self.subject, thread_id, last, after_seq, whole_turns).read()
+        found, messages = Window.checked(
+            self.subject, thread_id, last, after_seq, before_seq, whole_turns
+        ).read()
         return [
             StoredMessage(id=row[0], seq=row[1], revision=row[2], message=message)
             for row, message in zip(found, messages, strict=True)
@@ -108,9 +116,15 @@ class ThreadStore(Store, contract.Threads):
 
     @operation("read")
     def messages(
-        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+        self,
+        thread_id: str,
+        last: int | None = None,
+        after_seq: int | None = None,
+        whole_turns: bool = False,
+        *,
+        before_seq: int | None = None,
     ) -> builtins.list[JsonObject]:
-        return Window.checked(self.subject, thread_id, last, after_seq, whole_turns).read()[1]
+        return Window.checked(self.subject, thread_id, last, after_seq, before_seq, whole_turns).read()[1]
 
     @operation("read")
     def page_of_text(
@@ -119,11 +133,12 @@ class ThreadStore(Store, contract.Threads):
         last: int | None = None,
         after_seq: int | None = None,
         whole_turns: bool = False,
+        before_seq: int | None = None,
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[MessageRow]:
         """A page of `list` with each message as stored, for replies that need not parse it."""
-        window = Window.checked(self.subject, thread_id, last, after_seq, whole_turns)
+        window = Window.checked(self.subject, thread_id, last, after_seq, before_seq, whole_turns)
         if position := read_cursor(f"messages/{thread_id}", cursor):
             window = Window(self.subject, thread_id, *position)
         found, rest = window.read_page(check_page_size(limit, "limit", conf()))

@@ -29,12 +29,19 @@ class Window(NamedTuple):
 
     @classmethod
     def checked(
-        cls, subject: str, thread_id: object, last: object, after_seq: object, whole_turns: object
+        cls,
+        subject: str,
+        thread_id: object,
+        last: object,
+        after_seq: object,
+        before_seq: object,
+        whole_turns: object,
     ) -> Self:
         return cls(
             subject,
             check_id(thread_id, "thread_id"),
             after=-1 if after_seq is None else check_int(after_seq, "after_seq", -1),
+            through=MAX_INTEGER if before_seq is None else check_int(before_seq, "before_seq") - 1,
             last=None if last is None else check_int(last, "last"),
             whole_turns=check_bool(whole_turns, "whole_turns"),
         )

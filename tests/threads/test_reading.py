@@ -37,12 +37,14 @@ def test_whole_turns_passes_over_messages_of_any_other_shape(threads, thread_id)
     assert threads.messages(thread_id, whole_turns=True) == odd
 
 
-def test_after_seq_and_last_combine(threads, thread_id):
+def test_after_seq_before_seq_and_last_combine(threads, thread_id):
     threads.upsert_many(thread_id, numbered(6))
     assert threads.messages(thread_id, after_seq=3) == said("m4", "m5")
     assert threads.messages(thread_id, after_seq=3, last=5) == said("m4", "m5")
     assert threads.messages(thread_id, after_seq=-1, last=1) == said("m5")
-    assert threads.messages(thread_id, after_seq=5) == []
+    assert threads.messages(thread_id, after_seq=5) == threads.messages(thread_id, before_seq=0) == []
+    assert threads.messages(thread_id, before_seq=4, last=2) == said("m2", "m3")
+    assert threads.messages(thread_id, after_seq=0, before_seq=2) == said("m1")
 
 
 @pytest.mark.parametrize(

@@ -66,10 +66,18 @@ class ThreadsClient(Threads):
         return load_all(MessageRef, reply["items"])
 
     def list(
-        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+        self,
+        thread_id: str,
+        last: int | None = None,
+        after_seq: int | None = None,
+        whole_turns: bool = False,
+        *,
+        before_seq: int | None = None,
     ) -> builtins.list[StoredMessage]:
         target = _thread(thread_id, "/messages")
-        items = self._http.all_items(target, last=last, after_seq=after_seq, whole_turns=whole_turns)
+        items = self._http.all_items(
+            target, last=last, after_seq=after_seq, before_seq=before_seq, whole_turns=whole_turns
+        )
         return load_all(StoredMessage, items)
 
     def pop(self, thread_id: str) -> StoredMessage | None:

@@ -125,18 +125,33 @@ class Threads(ABC):
 
     @abstractmethod
     def list(
-        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+        self,
+        thread_id: str,
+        last: int | None = None,
+        after_seq: int | None = None,
+        whole_turns: bool = False,
+        *,
+        before_seq: int | None = None,
     ) -> builtins.list[StoredMessage]:
-        """Messages, oldest first: those after `after_seq`, and of them only the `last` few.
+        """Messages, oldest first: those between `after_seq` and `before_seq`, and of them the `last` few.
 
         `whole_turns` drops messages from the front until no tool result lacks its call.
         """
 
     def messages(
-        self, thread_id: str, last: int | None = None, after_seq: int | None = None, whole_turns: bool = False
+        self,
+        thread_id: str,
+        last: int | None = None,
+        after_seq: int | None = None,
+        whole_turns: bool = False,
+        *,
+        before_seq: int | None = None,
     ) -> builtins.list[JsonObject]:
         """Like `list`, but just the messages, ready to hand to a model."""
-        return [stored.message for stored in self.list(thread_id, last, after_seq, whole_turns)]
+        return [
+            stored.message
+            for stored in self.list(thread_id, last, after_seq, whole_turns, before_seq=before_seq)
+        ]
 
     @abstractmethod
     def pop(self, thread_id: str) -> StoredMessage | None:

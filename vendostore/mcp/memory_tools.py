@@ -1,12 +1,9 @@
 """The tools over blackboards, toolsets and transcripts."""
 
-import math
-
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import invalid
 from vendostore.contract.fields import check_int, check_object
 from vendostore.contract.knowledge import Hit
-from vendostore.contract.threads import StoredMessage, Threads
 from vendostore.mcp.results import ITEM_BYTES, RESULT_BYTES, fitting, shrink, start_of
 from vendostore.mcp.tool import SESSION_ID, Call, argument, tool
 
@@ -154,22 +151,10 @@ def read_thread(call: Call, thread_id: str, last: int = 20, before_seq: int | No
     """
     # One more than asked shows whether there are earlier ones.
     wanted = check_int(last, "last", 1, _MAX_ITEMS) + 1
-    end = math.inf if before_seq is None else check_int(before_seq, "before_seq")
-    stored = _last_before(call.store.threads, thread_id, wanted, end)
+    stored = call.store.threads.list(thread_id, wanted, before_seq=before_seq)
     newest_first = fitting([{"seq": each.seq, "message": each.message} for each in stored[::-1][:last]])
     more = len(newest_first) < len(stored)
     return {"items": newest_first[::-1], "next_before_seq": newest_first[-1]["seq"] if more else None}
-
-
-def _last_before(threads: Threads, thread_id: str, wanted: int, end: float) -> list[StoredMessage]:
-    """A thread is read from its tail, so widen the window until it reaches far enough back."""
-    window = wanted
-    while True:
-        read = threads.list(thread_id, window)
-        earlier = [each for each in read if each.seq < end]
-        if len(earlier) >= wanted or len(read) < window:
-            return earlier[-wanted:]
-        window *= 4
 
 
 def _hit(hit: Hit) -> JsonObject:
