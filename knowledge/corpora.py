@@ -1,11 +1,15 @@
 """What reading, writing and searching share: where a corpus is, and what its vectors are."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from datetime import datetime
+from itertools import accumulate
 from typing import Literal, NamedTuple, Self
 
 from vendostore.contract import codec
 from vendostore.contract.errors import EmbeddingModelMismatch
 from vendostore.contract.knowledge import Entry
+from vendostore.core.conf import conf
 
 # Stand in for a model's name.
 OWN_VECTORS = "(the caller's own)"
@@ -47,10 +51,13 @@ class Stored(NamedTuple):
     metadata: str
     revision: int
     created_at: datetime
+    # Bytes of content and metadata, as the database holds them.
+    size: int
 
     @classmethod
     def from_row(cls, id: str, content: str, metadata: str, revision: int, created_at: datetime) -> Self:
-        return cls(id, codec.decode(content), metadata, revision, created_at)
+        size = len(content.encode()) + len(metadata.encode())
+        return cls(id, codec.decode(content), metadata, revision, created_at, size)
 
     def to_entry(self) -> Entry:
         return Entry(
@@ -67,3 +74,10 @@ class Found(NamedTuple):
     start: int
     stop: int
     score: float
+
+
+def check_size_of_hits(sizes: Sequence[int]) -> None:
+    """Refuse hits that overfill a page. Giving fewer than `k` would read as there being no more."""
+    if len(sizes) > 1 and (total := sum(sizes)) > conf().max_page_bytes:
+        fitting = max(1, bisect_right(list(accumulate(sizes)), conf().max_page_bytes))
+        conf().enforce("max_page_bytes", total, "k", f"These hits are large: ask for at most {fitting:,}.")

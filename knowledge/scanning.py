@@ -3,9 +3,10 @@
 import numpy as np
 
 from knowledge import arrays
-from knowledge.corpora import Found, Space, Stored
+from knowledge.corpora import Found, Space, Stored, check_size_of_hits
 from knowledge.queries import Query
 from knowledge.ranking import Evidence, Words
+from vendostore.core.conf import conf
 from vendostore.core.database import load_sql, rows
 from vendostore.core.filters import filter_sql
 
@@ -40,8 +41,10 @@ def scan(corpus: int, space: Space, query: Query) -> list[Found] | None:
     ranked = query.rank(evidence, zip(named_ids or [], named_keys or [], strict=True))
     scores = {int(passages["key"][place]): score for place, score in ranked}
 
-    read = rows(load_sql("knowledge", "read_hits"), {"passages": list(scores)}, binary=True)
-    hits = {
-        key: Found(Stored.from_row(*entry), start, stop, scores[key]) for key, start, stop, *entry in read
-    }
-    return [hits[key] for key in scores] if len(hits) == len(scores) else None
+    wanted = {"passages": list(scores), "max_bytes": conf().max_page_bytes}
+    read = {key: rest for key, *rest in rows(load_sql("knowledge", "read_hits"), wanted, binary=True)}
+    if len(read) < len(scores):
+        return None
+    hits = [(score, *read[key]) for key, score in scores.items()]
+    check_size_of_hits([size for _, size, *_ in hits])
+    return [Found(Stored.from_row(*entry), start, stop, score) for score, _, start, stop, *entry in hits]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from knowledge.arrays import read_vectors
-from knowledge.corpora import Found, Stored
+from knowledge.corpora import Found, Stored, check_size_of_hits
 from knowledge.mirror.growing import Growing
 from knowledge.mirror.metadata import Columns, Mask
 from knowledge.queries import Query
@@ -72,6 +72,7 @@ class Replica:
         for place, score in query.rank(evidence, ids):
             row = place if rows is None else rows[place]
             found.append(Found(self._owners[row], *self._spans[row], score))
+        check_size_of_hits([hit.entry.size for hit in found])
         return found
 
     def post(self) -> None:

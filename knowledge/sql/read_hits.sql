@@ -1,5 +1,12 @@
 -- The entries of the given passages. An edit replaces passages, so one that is still there is unchanged.
+-- If several together are past max_bytes, they come without their content, which is then never fetched.
 -- Lock: none. Indexes: the primary keys.
-SELECT p.id, p.start, p.stop, e.public_id, e.content, e.metadata, e.revision, e.created_at
-FROM vendostore_passage p JOIN vendostore_entry e ON e.id = p.entry_id
-WHERE p.id = ANY(%(passages)s::bigint[])
+SELECT id, size, start, stop, public_id,
+    CASE WHEN count(*) OVER () = 1 OR sum(size) OVER () <= %(max_bytes)s THEN content END,
+    metadata, revision, created_at
+FROM (
+    SELECT p.id, p.start, p.stop, e.public_id, e.content, e.metadata, e.revision, e.created_at,
+        octet_length(e.content) + octet_length(e.metadata) AS size
+    FROM vendostore_passage p JOIN vendostore_entry e ON e.id = p.entry_id
+    WHERE p.id = ANY(%(passages)s::bigint[])
+) AS hits
