@@ -11,6 +11,7 @@ from knowledge.arrays import read_vectors
 from knowledge.corpora import Found, Stored, check_size_of_hits
 from knowledge.mirror.growing import Growing
 from knowledge.mirror.metadata import Columns, Mask
+from knowledge.mirror.products import dot_products
 from knowledge.queries import Query
 from knowledge.ranking import Evidence, Integers, Scores, Words
 
@@ -100,11 +101,11 @@ class Replica:
     def _similarities(self, vector: Scores, rows: Integers | None) -> Scores:
         vectors: Scores = self._vectors.values
         if rows is None:
-            return vectors @ vector
+            return dot_products(vectors, vector)
         # Copying rows out costs more than multiplying them, so it pays only for a narrow filter.
-        return (
-            vectors.take(rows, axis=0) @ vector if 4 * len(rows) < len(vectors) else (vectors @ vector)[rows]
-        )
+        if 4 * len(rows) < len(vectors):
+            return dot_products(vectors.take(rows, axis=0), vector)
+        return dot_products(vectors, vector)[rows]
 
     def _words(self, terms: Sequence[str], mask: Mask | None) -> Words:
         self.post()

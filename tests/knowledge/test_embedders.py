@@ -165,8 +165,8 @@ async def test_many_big_async_writes_stall_no_other_call(local, configure, tmp_p
 
 def test_many_big_requests_stall_no_other_request(start_server, subject, tmp_path):
     server = start_server(env={"VENDOSTORE_EMBEDDER": path_of(GatedEmbedder), "GATE": str(tmp_path)})
-    at_the_limit = "slow" + " " * (2**21 - 4)
-    texts = [at_the_limit.replace(" " * 5000, "slow " * 1000, 1), *["slow " * 1000, "slow " * 14_000] * 12]
+    at_the_limit = ("slow " * 1000).ljust(2**21)
+    texts = [at_the_limit, *["slow " * 1000, "slow " * 14_000] * 12]
     with api_client(server, subject) as api, ThreadPoolExecutor(len(texts)) as pool:
         writes = [pool.submit(api.post, "/sessions/big/entries", json={"entries": noted(t)}) for t in texts]
         try:

@@ -9,7 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from knowledge.mirror.cache import mirror
+from knowledge.mirror.products import dot_products
 from tests.knowledge.samples import ids, noted
+from tests.support.waiting import race
 from vendostore import matches
 
 NUMBERS = [0, 1, 1.0, -0.0, 2.5, 0.1, 2**53, 2**53 + 1, 1e23, 10**23]
@@ -123,6 +125,14 @@ def test_a_mirror_that_follows_random_changes_always_equals_pgvector(quick, conf
             hits = quick.semantic_query(*search, mode=mode)
             results.append({(hit.id, hit.revision, hit.content): hit.score for hit in hits})
         assert results[0] == pytest.approx(results[1], abs=1e-4)
+
+
+def test_a_product_that_threads_share_is_whole_and_equal_rows_score_equally():
+    matrix = np.random.default_rng(4).normal(size=(6001, 384)).astype(np.float32)
+    matrix[::7] = matrix[0]
+    for products in race(*[lambda: dot_products(matrix, matrix[1])] * 6):
+        assert np.allclose(products, matrix @ matrix[1], atol=1e-3)
+        assert len(set(products[::7])) == 1
 
 
 def test_keyword_scores_are_bm25(quick, source):
