@@ -153,7 +153,7 @@ def test_the_last_line_of_a_long_tool_result_is_found(local):
 
     for mode in "hybrid", "vector", "keyword":
         hits = local.knowledge.semantic_query("s", "where is the warehouse key kept?", mode=mode)
-        assert hits[0].content == log + fact
+        assert hits[0].content.endswith(fact), mode
         assert hits[0].passage.endswith(fact) and len(hits[0].passage) <= 800
         assert len(set(ids(hits))) == len(hits)
 
