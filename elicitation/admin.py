@@ -1,31 +1,159 @@
+"""Questions in the admin. Their content needs a permission of its own, and nobody answers here."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Now
 from django.http import HttpRequest
 from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.http import urlencode
 
 from elicitation.models import Question, UsedQuestionId
-from vendostore.core.inspecting import ReadOnlyAdmin
+from elicitation.records import key_of
+from elicitation.store import ElicitationStore
+from vendostore.contract.errors import VendostoreError
+from vendostore.core.inspecting import Action, Finder, ReadOnlyAdmin, Section, acting_for, exact_field
+from vendostore.core.inspecting.display import as_json, as_text, badge
+from vendostore.core.inspecting.paging import within
+from vendostore.core.models import Session
 
-_SUMMARY = ("public_id", "subject", "session_name", "is_call", "state", "answered_by", "created_at")
+_LATEST = 5
+_STATUSES = {
+    "pending": ("pending", "waiting"),
+    "accept": ("accepted", "good"),
+    "decline": ("declined", "bad"),
+    "cancel": ("cancelled", ""),
+    "expired": ("expired", ""),
+}
+_RUN_TONES = {"running": "waiting", "finished": "good", "interrupted": "bad"}
+
+
+class QuestionFinder(Finder):
+    subject = exact_field("Subject")
+    session_name = exact_field("Session id")
+    public_id = exact_field("Question id")
+    status = forms.ChoiceField(
+        required=False, choices=[("", "any"), *((status, label) for status, (label, _) in _STATUSES.items())]
+    )
+
+    def narrow(self, rows: QuerySet[Any]) -> QuerySet[Any]:
+        given = self.given()
+        # With the subject, an id leads to an indexed column.
+        if "subject" in given and "public_id" in given:
+            given["key"] = key_of(given["subject"], given.pop("public_id"))
+        elif "subject" in given and "session_name" in given:
+            named = {"subject": given.pop("subject"), "public_id": given.pop("session_name")}
+            session = Session.objects.filter(**named).first()
+            rows = within(rows, "session_id", session.pk) if session else rows.none()
+        elif "subject" in given:
+            rows = within(rows, "subject", given.pop("subject"))
+        if given.get("status") == "pending":
+            given["due_at__gt"] = Now()
+        elif given.get("status") == "expired":
+            rows = rows.filter(Q(status=given.pop("status")) | Q(status="pending", due_at__lte=Now()))
+        return rows.filter(**given)
+
+
+def _is_due(question: Question) -> bool:
+    """A list writes nothing, so a row may not say yet what its next reader will settle."""
+    return question.due_at is not None and question.due_at <= timezone.now()
+
+
+def _status(question: Question) -> str:
+    return "expired" if question.status == "pending" and _is_due(question) else question.status
+
+
+def _cancel(request: HttpRequest, question: Question) -> None:
+    store = ElicitationStore(acting_for(request, question.subject, "write"))
+    store.publish_result(question.public_id, question.session_name, {"status": "cancel"})
 
 
 @admin.register(Question)
 class QuestionAdmin(ReadOnlyAdmin):
-    """Shows how each question went and who answered, and none of its content."""
+    list_display = ["public_id", "state", "kind", "owner", "in_session", "answered_by", "created_at"]
+    fields = [
+        "state",
+        "kind",
+        "owner",
+        "in_session",
+        "answered_by",
+        "created_at",
+        "resolved_at",
+        "expires_at",
+    ]
+    finder = QuestionFinder
+    shown_under = [Session]
+    row_actions = [
+        Action(
+            verb="cancel",
+            done="cancelled",
+            consequence="Nobody can answer it afterwards, and the waiting agent is told at once.",
+            run=_cancel,
+            applies=lambda question: _status(question) == "pending",
+        )
+    ]
 
-    list_display = _SUMMARY
-    fields = [*_SUMMARY, "expires_at", "resolved_at", "revision"]
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Question]:
-        return Question.objects.defer("prompt", "answer", "tool_input", "outcome", "lease")
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).defer("prompt", "answer", "tool_input", "outcome", "lease")
 
     @admin.display(description="status")
     def state(self, question: Question) -> str:
-        # Looking writes nothing, so the row may not say yet what its next reader will settle.
-        overdue = question.due_at is not None and question.due_at <= timezone.now()
-        if question.status == "pending":
-            return "expired" if overdue else "pending"
-        return ", ".join(filter(None, [question.status, "interrupted" if overdue else question.run_state]))
+        status = badge(*_STATUSES[_status(question)])
+        if not question.run_state:
+            return status
+        run = "interrupted" if _is_due(question) else question.run_state
+        return format_html("{} {}", status, badge(run, _RUN_TONES[run]))
+
+    def kind(self, question: Question) -> str:
+        return "Parked call" if question.is_call else "Question"
+
+    @admin.display(description="session")
+    def in_session(self, question: Question) -> str:
+        return self.link(Session(pk=question.session_id), question.session_name)
+
+    def sections(self, request: HttpRequest, row: Question) -> Iterator[Section]:
+        if not self.allows(request, "decrypt"):
+            yield Section.note(
+                "Content", "Seeing it needs the permission “Can read the content of questions”."
+            )
+            return
+        try:
+            content = _content(ElicitationStore(acting_for(request, row.subject, "read")), row)
+        except VendostoreError as error:
+            yield Section.note("Content", error.message)
+        else:
+            yield Section.payloads("Content", content)
+
+    def section_under(self, request: HttpRequest, parent: Session) -> Section:
+        latest = list(within(self.listed(request), "session_id", parent.pk)[: _LATEST + 1])
+        query = urlencode({"subject": parent.subject, "session_name": parent.public_id})
+        links = {"All of its questions": f"{self.url('changelist')}?{query}"} if latest[_LATEST:] else {}
+        table = self.table(latest[:_LATEST], ["public_id", "state", "kind", "answered_by", "created_at"])
+        return Section("Questions", "children.html", {**table, "links": links})
+
+
+def _content(store: ElicitationStore, row: Question) -> dict[str, object]:
+    question = store.require(row.public_id)
+    content: dict[str, object] = {"Message": as_text(question.message)}
+    if question.url:
+        content["URL"] = as_text(question.url)
+    if question.tool_name:
+        call = store.get_pending_fallback(question.id)
+        content["Tool"] = as_text(question.tool_name)
+        content["Input"] = as_json(call.tool_input) if call else "Deleted or expired."
+    if question.content is not None or row.answer_wiped:
+        content["Answer"] = "Wiped." if row.answer_wiped else as_json(question.content)
+    if question.tool_name and row.run_state and (outcome := store.get_fallback_result(question.id)):
+        content["Result" if outcome.success else "Error"] = as_json(
+            outcome.result if outcome.success else outcome.error
+        )
+    if question.requested_schema:
+        content["Schema"] = as_json(question.requested_schema)
+    return content
 
 
 @admin.register(UsedQuestionId)

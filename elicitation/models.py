@@ -44,6 +44,11 @@ class Question(Revised):
 
     class Meta:
         db_table = "vendostore_question"
+        default_permissions = ["view"]
+        permissions = [
+            ("decrypt_question", "Can read the content of questions"),
+            ("cancel_question", "Can cancel questions"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["session"],
@@ -88,6 +93,7 @@ class UsedQuestionId(models.Model):
 
     class Meta:
         db_table = "vendostore_used_question_id"
+        default_permissions = ["view"]
 
     def __str__(self) -> str:
         return self.key.hex

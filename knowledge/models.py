@@ -18,6 +18,7 @@ class Toolset(Revised):
 
     class Meta:
         db_table = "vendostore_toolset"
+        default_permissions = ["view", "delete"]
         constraints = [models.UniqueConstraint(fields=["subject", "name"], name="vendostore_toolset_name")]
 
     def __str__(self) -> str:
@@ -42,6 +43,7 @@ class Corpus(models.Model):
 
     class Meta:
         db_table = "vendostore_corpus"
+        default_permissions = ["view"]
         verbose_name_plural = "corpora"
 
     def __str__(self) -> str:
@@ -66,6 +68,7 @@ class Entry(Revised):
 
     class Meta:
         db_table = "vendostore_entry"
+        default_permissions = ["view", "delete"]
         verbose_name_plural = "entries"
         constraints = [models.UniqueConstraint(fields=["corpus", "public_id"], name="vendostore_entry_id")]
         indexes = [
@@ -100,6 +103,7 @@ class Passage(models.Model):
 
     class Meta:
         db_table = "vendostore_passage"
+        default_permissions = ["view"]
         indexes = [models.Index(fields=["entry", "position"], name="vendostore_passage_entry")]
 
     def __str__(self) -> str:

@@ -26,6 +26,7 @@ class Thread(Revised):
 
     class Meta:
         db_table = "vendostore_thread"
+        default_permissions = ["view", "delete"]
         constraints = [models.UniqueConstraint(fields=["public_id"], name="vendostore_thread_id")]
         indexes = [
             models.Index(fields=["subject", "updated_at", "id"], name="vendostore_thread_recent"),
@@ -52,6 +53,7 @@ class Message(Revised):
 
     class Meta:
         db_table = "vendostore_message"
+        default_permissions = ["view", "delete"]
         constraints = [
             models.UniqueConstraint(fields=["thread", "seq"], name="vendostore_message_seq"),
             models.UniqueConstraint(fields=["thread", "public_id"], name="vendostore_message_id"),
@@ -74,6 +76,8 @@ class Receipt(models.Model):
 
     class Meta:
         db_table = "vendostore_receipt"
+        default_permissions = ["view"]
+        verbose_name = "append receipt"
         constraints = [models.UniqueConstraint(fields=["thread", "key"], name="vendostore_receipt_key")]
 
     def __str__(self) -> str:
@@ -93,7 +97,8 @@ class Activity(models.Model):
 
     class Meta:
         db_table = "vendostore_thread_activity"
-        verbose_name_plural = "activity"
+        default_permissions = ["view"]
+        verbose_name = "activity record"
         indexes = [
             models.Index(fields=["subject", "transaction_id"], name="vendostore_activity_since"),
             # Serves the purge.

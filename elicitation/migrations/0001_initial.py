@@ -21,6 +21,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_used_question_id",
+                "default_permissions": ["view"],
             },
         ),
         migrations.CreateModel(
@@ -64,6 +65,11 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_question",
+                "default_permissions": ["view"],
+                "permissions": [
+                    ("decrypt_question", "Can read the content of questions"),
+                    ("cancel_question", "Can cancel questions"),
+                ],
                 "indexes": [
                     models.Index(fields=["subject", "id"], name="vendostore_question_subject"),
                     models.Index(fields=["session", "id"], name="vendostore_question_session"),

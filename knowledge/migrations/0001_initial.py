@@ -48,6 +48,7 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "corpora",
                 "db_table": "vendostore_corpus",
+                "default_permissions": ["view"],
             },
         ),
         migrations.CreateModel(
@@ -80,6 +81,7 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "entries",
                 "db_table": "vendostore_entry",
+                "default_permissions": ["view", "delete"],
             },
         ),
         migrations.CreateModel(
@@ -110,6 +112,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_passage",
+                "default_permissions": ["view"],
             },
         ),
         migrations.CreateModel(
@@ -128,6 +131,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_toolset",
+                "default_permissions": ["view", "delete"],
                 "constraints": [
                     models.UniqueConstraint(fields=("subject", "name"), name="vendostore_toolset_name")
                 ],

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 from django.conf import settings
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Permission, User
 from django.db import IntegrityError, connection
 from django.db.models import F
 from django.test import Client, override_settings
@@ -109,7 +109,9 @@ def test_the_admin_shows_who_answered_and_no_content(questions, subject):
     questions.publish_result("<script>", None, accept({**AWKWARD, "text": "private words"}))
     row = Question.objects.get(subject=subject)
     browser = Client(headers={"Host": "localhost"})
-    browser.force_login(User.objects.create(username=subject, is_staff=True, is_superuser=True))
+    staff = User.objects.create(username=subject, is_staff=True)
+    staff.user_permissions.set(Permission.objects.filter(codename__startswith="view_"))
+    browser.force_login(staff)
     try:
         pages = "/admin/vendostore_elicitation/question/"
         for page in (browser.get(pages), browser.get(f"{pages}{row.pk}/change/")):

@@ -26,8 +26,9 @@ class Migration(migrations.Migration):
                 ("transaction_id", models.BigIntegerField()),
             ],
             options={
-                "verbose_name_plural": "activity",
                 "db_table": "vendostore_thread_activity",
+                "default_permissions": ["view"],
+                "verbose_name": "activity record",
                 "indexes": [
                     models.Index(fields=["subject", "transaction_id"], name="vendostore_activity_since"),
                     models.Index(fields=["happened_at"], name="vendostore_activity_age"),
@@ -57,6 +58,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_thread",
+                "default_permissions": ["view", "delete"],
                 "indexes": [
                     models.Index(fields=["subject", "updated_at", "id"], name="vendostore_thread_recent"),
                     models.Index(
@@ -93,6 +95,8 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_receipt",
+                "default_permissions": ["view"],
+                "verbose_name": "append receipt",
                 "constraints": [
                     models.UniqueConstraint(fields=("thread", "key"), name="vendostore_receipt_key")
                 ],
@@ -124,6 +128,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_message",
+                "default_permissions": ["view", "delete"],
                 "constraints": [
                     models.UniqueConstraint(fields=("thread", "seq"), name="vendostore_message_seq"),
                     models.UniqueConstraint(fields=("thread", "public_id"), name="vendostore_message_id"),

@@ -23,6 +23,11 @@ class ApiKey(models.Model):
 
     class Meta:
         db_table = "vendostore_api_key"
+        default_permissions = ["view"]
+        permissions = [
+            ("add_apikey", "Can make API keys, and so read, write and answer for any subject"),
+            ("revoke_apikey", "Can revoke API keys"),
+        ]
         verbose_name = "API key"
         constraints = [
             # A revoked key's name can be used again.
@@ -50,6 +55,7 @@ class Session(Revised):
 
     class Meta:
         db_table = "vendostore_session"
+        default_permissions = ["view", "delete"]
         constraints = [models.UniqueConstraint(fields=["subject", "public_id"], name="vendostore_session_id")]
         indexes = [
             # Serves the purge.

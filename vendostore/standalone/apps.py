@@ -4,3 +4,4 @@ from django.apps import AppConfig
 class StandaloneConfig(AppConfig):
     name = "vendostore.standalone"
     label = "vendostore_standalone"
+    verbose_name = "Logins"

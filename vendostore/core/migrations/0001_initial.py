@@ -35,6 +35,11 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "API key",
                 "db_table": "vendostore_api_key",
+                "default_permissions": ["view"],
+                "permissions": [
+                    ("add_apikey", "Can make API keys, and so read, write and answer for any subject"),
+                    ("revoke_apikey", "Can revoke API keys"),
+                ],
                 "constraints": [
                     models.UniqueConstraint(
                         condition=models.Q(("revoked_at", None)),
@@ -63,6 +68,7 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "vendostore_session",
+                "default_permissions": ["view", "delete"],
                 "indexes": [
                     models.Index(
                         condition=models.Q(("expires_at__isnull", False)),

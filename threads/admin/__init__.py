@@ -1,0 +1,10 @@
+from django.contrib import admin
+
+from threads.admin.messages import MessageAdmin
+from threads.admin.threads import ActivityAdmin, ReceiptAdmin, ThreadAdmin
+from threads.models import Activity, Message, Receipt, Thread
+
+admin.site.register(Thread, ThreadAdmin)
+admin.site.register(Message, MessageAdmin)
+admin.site.register(Receipt, ReceiptAdmin)
+admin.site.register(Activity, ActivityAdmin)
