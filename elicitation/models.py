@@ -88,6 +88,7 @@ class UsedQuestionId(models.Model):
 
     key = models.UUIDField(primary_key=True)
     expires_at = models.DateTimeField(db_index=True, help_text="The question's own expiry.")
+    claimed = models.BooleanField(db_default=False, help_text="Whether its call has run, or begun to.")
 
     objects = Rows["UsedQuestionId"].as_manager()
 

@@ -89,7 +89,7 @@ class ElicitationStore(QuestionStore, Elicitation):
         lease: str | None = None,
     ) -> Execution:
         _check_lease(lease)
-        text = _encode_outcome(success, result, error)
+        text = encode_outcome(success, result, error)
         outcome = codec.decode(text)
         with atomic():
             record = self._lock_call(id)
@@ -134,7 +134,7 @@ def _check_lease(lease: object) -> None:
         check_name(lease, "lease")
 
 
-def _encode_outcome(success: object, result: object, error: object) -> str:
+def encode_outcome(success: object, result: object, error: object) -> str:
     parts = {
         "success": check_bool(success, "success"),
         "result": result,

@@ -18,6 +18,10 @@ class Migration(migrations.Migration):
             fields=[
                 ("key", models.UUIDField(primary_key=True, serialize=False)),
                 ("expires_at", models.DateTimeField(db_index=True, help_text="The question's own expiry.")),
+                (
+                    "claimed",
+                    models.BooleanField(db_default=False, help_text="Whether its call has run, or begun to."),
+                ),
             ],
             options={
                 "db_table": "vendostore_used_question_id",
@@ -114,4 +118,5 @@ class Migration(migrations.Migration):
         function("elicitation", "close_question"),
         function("elicitation", "store_question"),
         function("elicitation", "changed_questions"),
+        function("elicitation", "note_claim"),
     ]
