@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from django.db.models import QuerySet
 
     from vendostore.core.principals import Principal
+    from vendostore.core.transfer.records import Transfer
 
 
 class ElicitationConfig(domains.Domain):
@@ -48,6 +49,11 @@ class ElicitationConfig(domains.Domain):
         from elicitation.retention import past_retention
 
         return past_retention()
+
+    def transfer(self) -> "Transfer":
+        from elicitation.transfer import transfer
+
+        return transfer
 
     def readiness(self) -> Mapping[str, str]:
         from elicitation.hub import hub

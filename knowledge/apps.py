@@ -7,6 +7,7 @@ from vendostore.core import domains
 
 if TYPE_CHECKING:
     from vendostore.core.principals import Principal
+    from vendostore.core.transfer.records import Transfer
 
 
 class KnowledgeConfig(domains.Domain):
@@ -30,6 +31,11 @@ class KnowledgeConfig(domains.Domain):
         from knowledge.admission import admit_writes
 
         return admit_writes(application, prefix)
+
+    def transfer(self) -> "Transfer":
+        from knowledge.transfer import transfer
+
+        return transfer
 
     def erase(self, subject: str) -> None:
         from knowledge.models import Toolset

@@ -39,7 +39,7 @@ class ToolStore(Store, contract.Tools):
     ) -> contract.Toolset:
         place, expected = self._place(toolset), check_expected(expected_revision)
         batch = fields.check_batch(tools, "tools", conf())
-        entries = [_as_entry(tool, f"tools[{at}]") for at, tool in enumerate(batch)]
+        entries = [tool_as_entry(tool, f"tools[{at}]") for at, tool in enumerate(batch)]
         fields.check_distinct([entry.id for entry in entries], "tools")
         definitions = [entry.metadata for entry in entries]
 
@@ -79,7 +79,7 @@ class ToolStore(Store, contract.Tools):
         return Place(self.subject, "toolset", fields.check_id(toolset, "toolset"))
 
 
-def _as_entry(tool: object, field: str) -> CheckedEntry:
+def tool_as_entry(tool: object, field: str) -> CheckedEntry:
     if isinstance(tool, Tool):
         tool = {name: getattr(tool, name) for name in _FIELDS}
     known = fields.check_keys(tool, field, (*_FIELDS, "inputSchema", *MCP_EXTRAS), ("name",))

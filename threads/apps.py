@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from django.db.models import QuerySet
 
     from vendostore.core.principals import Principal
+    from vendostore.core.transfer.records import Transfer
 
 
 class ThreadsConfig(domains.Domain):
@@ -38,6 +39,11 @@ class ThreadsConfig(domains.Domain):
             "threads": Thread.objects.expired(),
             "activity records": Activity.objects.filter(happened_at__lt=horizon),
         }
+
+    def transfer(self) -> "Transfer":
+        from threads.transfer import transfer
+
+        return transfer
 
     def erase(self, subject: str) -> None:
         from threads.models import Activity, Thread

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from django.db.models import QuerySet
 
     from vendostore.core.principals import Principal
+    from vendostore.core.transfer.records import Transfer
 
 
 class CoreConfig(domains.Domain):
@@ -43,6 +44,11 @@ class CoreConfig(domains.Domain):
         from vendostore.core.models import Session
 
         return {"sessions": Session.objects.expired()}
+
+    def transfer(self) -> "Transfer":
+        from vendostore.core.transfer.sessions import transfer
+
+        return transfer
 
     def erase(self, subject: str) -> None:
         from vendostore.core.sessions import delete_sessions

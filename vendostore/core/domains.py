@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from django.db.models import QuerySet
 
     from vendostore.core.principals import Principal
+    from vendostore.core.transfer.records import Transfer
 
 AsgiScope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
@@ -56,6 +57,10 @@ class Domain(AppConfig):
     def erase(self, subject: str) -> None:
         """Delete what the subject has outside its sessions. Runs in one transaction with the other apps."""
 
+    def transfer(self) -> "Transfer | None":
+        """How this app's rows are exported and imported."""
+        return None
+
     def readiness(self) -> Mapping[str, str]:
         """The state of services that this app can do without, for `/readyz`. Must not block for long."""
         return {}
@@ -63,3 +68,9 @@ class Domain(AppConfig):
 
 def domains() -> list[Domain]:
     return [config for config in apps.get_app_configs() if isinstance(config, Domain)]
+
+
+def transfers() -> list["Transfer"]:
+    """The core's comes first, wherever a host lists it: the other apps' records belong to its sessions."""
+    ordered = sorted(domains(), key=lambda domain: domain.name != "vendostore.core")
+    return [transfer for domain in ordered if (transfer := domain.transfer())]

@@ -1,0 +1,178 @@
+"""Questions and parked calls in an export. They travel decrypted, so any deployment can take them."""
+
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+from elicitation import models
+from elicitation.answers import check_answer
+from elicitation.encryption import Envelope
+from elicitation.prompts import encode_prompt
+from elicitation.records import key_of
+from elicitation.store import encode_outcome
+from vendostore.contract import codec
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import invalid
+from vendostore.contract.fields import (
+    check_bool,
+    check_choice,
+    check_id,
+    check_keys,
+    check_name,
+    check_text,
+    storable,
+)
+from vendostore.contract.questions import Status
+from vendostore.core.conf import conf
+from vendostore.core.database import rows
+from vendostore.core.transfer.exporting import each_row, live
+from vendostore.core.transfer.loading import Loading, Table
+from vendostore.core.transfer.records import Transfer, Write, check_fields, check_hex, check_time, history
+from vendostore.core.transfer.sessions import session_key
+
+INTERRUPTED = "approved calls closed as interrupted, since they may have run after the export"
+CANCELLED = "pending calls cancelled, since they ran here after the export"
+
+_PROMPT = ("message", "mode", "requested_schema", "url", "tool_name")
+_STATE = ("status", "answer_wiped", "answered_by", "revision", "created_at", "expires_at", "resolved_at")
+_RUN = ("run_state", "lease", "lease_expires_at")
+_RUN_STATES = ("unclaimed", "running", "finished", "interrupted")
+_OUTCOME = ("success", "result", "error")
+
+_EXPORT = f"""SELECT q.public_id AS id, q.session_name AS session,
+    {", ".join(f"q.{name}" for name in _STATE)},
+    coalesce(nullif(q.run_state, ''), 'unclaimed') AS run_state, q.lease,
+    CASE q.run_state WHEN 'running' THEN q.due_at END AS lease_expires_at,
+    q.prompt, q.answer, q.outcome, q.tool_input
+FROM vendostore_question q JOIN vendostore_session s ON s.id = q.session_id
+WHERE q.subject = %(subject)s AND {live("s")} ORDER BY q.id"""
+_USE_ID = """INSERT INTO vendostore_used_question_id AS used (key, expires_at, claimed)
+VALUES (%(key)s, %(expires_at)s, %(run_state)s <> '')
+ON CONFLICT (key) DO UPDATE
+SET expires_at = greatest(used.expires_at, excluded.expires_at), claimed = used.claimed OR excluded.claimed
+RETURNING claimed"""
+
+
+def _export(subject: str, write: Write) -> None:
+    def decrypt(row: JsonObject) -> None:
+        envelope = Envelope(subject, row["session"], row["id"])
+        row.update(envelope.open("prompt", row.pop("prompt")))
+        row["content"] = envelope.open("answer", row.pop("answer"))
+        row["outcome"] = envelope.open("outcome", row["outcome"])
+        # Left out once deleted, because null is an input too.
+        if (tool_input := row.pop("tool_input")) is not None:
+            row["tool_input"] = envelope.open("tool_input", tool_input)
+        write("question", row)
+
+    each_row(_EXPORT, subject, decrypt)
+
+
+def _load(loading: Loading, record: JsonObject) -> None:
+    check_fields(record, ("id", "session", *_PROMPT, *_STATE, "content", *_RUN, "outcome"), ("tool_input",))
+    session = session_key(loading, record)
+    envelope = Envelope(loading.subject, record["session"], check_id(record["id"], "id"))
+    row = {
+        "key": key_of(loading.subject, envelope.id),
+        "subject": loading.subject,
+        "public_id": envelope.id,
+        "session_id": session,
+        "session_name": envelope.session_id,
+        **history(record),
+        **_asked(record),
+        **_answered(record),
+        **_run(record),
+    }
+    row["due_at"] = row["expires_at"] if row["status"] == "pending" else row["due_at"]
+    _keep_from_running_again(loading, row)
+    for part in ("prompt", "answer", "tool_input", "outcome"):
+        if row[part] is not None:
+            row[part] = "\\x" + envelope.seal(part, row[part]).hex()
+    loading.insert(_QUESTIONS, row)
+
+
+def _asked(record: JsonObject) -> dict[str, Any]:
+    is_call, has_input = record["tool_name"] is not None, "tool_input" in record
+    if is_call:
+        check_name(record["tool_name"], "tool_name")
+        check_choice(record["mode"], "mode", ("form",))
+    if has_input != is_call and (has_input or record["status"] == "pending"):
+        raise invalid("tool_input", "needs a tool_name, and a pending call must have one")
+    expires_at = check_time(record, "expires_at")
+    if record["status"] == "pending":
+        seconds = (expires_at - check_time(record, "created_at")).total_seconds()
+        conf().enforce("max_question_seconds", seconds, "expires_at")
+    return {
+        "is_call": is_call,
+        "prompt": encode_prompt(*(record[name] for name in _PROMPT)),
+        "tool_input": codec.encode(record["tool_input"], "tool_input", conf()) if has_input else None,
+        "expires_at": expires_at,
+    }
+
+
+def _answered(record: JsonObject) -> dict[str, Any]:
+    status, content = check_choice(record["status"], "status", get_args(Status)), record["content"]
+    wiped, actor = check_bool(record["answer_wiped"], "answer_wiped"), record["answered_by"]
+    if status == "pending":
+        _require_null(record, "while the status is pending", "resolved_at", "answered_by")
+    if wiped and status in ("pending", "expired"):
+        raise invalid("answer_wiped", "must be false when there was no answer")
+    if wiped or status in ("pending", "expired"):
+        _require_null(record, "when the answer is wiped or was never given", "content")
+    answer = None if content is None else codec.encode(content, "content", conf(), "max_answer_bytes")
+    if status == "accept" and not wiped:
+        check_answer(content, record["requested_schema"])
+    return {
+        "status": status,
+        "answer": answer,
+        "answer_wiped": wiped,
+        "answered_by": None if actor is None else storable(check_text(actor, "answered_by")),
+        "resolved_at": None if status == "pending" else check_time(record, "resolved_at"),
+    }
+
+
+def _run(record: JsonObject) -> dict[str, Any]:
+    state = check_choice(record["run_state"], "run_state", _RUN_STATES)
+    if state == "unclaimed":
+        _require_null(record, "while the call is unclaimed", "lease")
+    elif record["status"] != "accept" or record["tool_name"] is None:
+        raise invalid("run_state", "must be unclaimed, except in an accepted call")
+    if state != "running":
+        _require_null(record, "unless the call is running", "lease_expires_at")
+    outcome = None
+    if state == "finished":
+        outcome = encode_outcome(**check_keys(record["outcome"], "outcome", _OUTCOME, _OUTCOME))
+    else:
+        _require_null(record, "unless the call is finished", "outcome")
+    return {
+        "run_state": "" if state == "unclaimed" else state,
+        "lease": None if record["lease"] is None else check_hex(record, "lease", 32),
+        "due_at": check_time(record, "lease_expires_at") if state == "running" else None,
+        "outcome": outcome,
+    }
+
+
+def _require_null(record: JsonObject, when: str, *fields: str) -> None:
+    for field in fields:
+        if record[field] is not None:
+            raise invalid(field, f"must be null {when}")
+
+
+def _keep_from_running_again(loading: Loading, row: dict[str, Any]) -> None:
+    """The file shows a call as it stood at the export. It may have run since, here or where it came from."""
+    claimed_here = rows(_USE_ID, row)[0][0]
+    if row["run_state"] or row["tool_input"] is None or row["answer_wiped"]:
+        return
+    if row["status"] == "accept" and (claimed_here or not loading.resume_approved):
+        row.update(run_state="interrupted", revision=row["revision"] + 1)
+        loading.changes[INTERRUPTED] += 1
+    elif row["status"] == "pending" and claimed_here:
+        row.update(status="cancel", resolved_at=datetime.now(UTC), due_at=None, revision=row["revision"] + 1)
+        loading.changes[CANCELLED] += 1
+
+
+_QUESTIONS = Table(
+    model=models.Question,
+    identity=("public_id",),
+    conflict="the id {public_id!r} is taken, or the session {session_name!r} already has a pending question.",
+)
+
+transfer = Transfer(export=_export, loaders={"question": _load})

@@ -1,0 +1,1 @@
+"""Exporting a subject as JSON Lines, and importing it again."""

@@ -1,0 +1,59 @@
+"""Writing all of a subject's data, from one snapshot, a row at a time."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any, BinaryIO
+
+import psycopg
+from psycopg.rows import dict_row
+
+from vendostore.contract import codec, wire
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.fields import check_subject
+from vendostore.core.database import atomic, borrowing, connection, rows
+from vendostore.core.domains import transfers
+from vendostore.core.transfer.records import CLOSING, FORMAT, OPENING
+
+
+@borrowing
+def export_subject(subject: str, file: BinaryIO) -> int:
+    """Write the subject's live data to `file`, and return the number of records. It blocks no writer."""
+    check_subject(subject)
+    count = 0
+
+    def put(kind: str, fields: JsonObject) -> None:
+        file.write(wire.dumps({"type": kind, **fields}) + b"\n")
+
+    def write(kind: str, fields: JsonObject) -> None:
+        nonlocal count
+        put(kind, fields)
+        count += 1
+
+    with atomic():
+        rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        now = rows("SELECT now()", binary=True)[0][0]
+        put(OPENING, {"format": FORMAT, "subject": subject, "exported_at": now})
+        for transfer in transfers():
+            transfer.export(subject, write)
+    put(CLOSING, {"records": count})
+    return count
+
+
+def live(alias: str) -> str:
+    """SQL for "not expired". `now()` stands still in the export, so no child outlives its parent."""
+    return f"({alias}.expires_at IS NULL OR {alias}.expires_at > now())"
+
+
+def each_row(sql: str, subject: str, handle: Callable[[JsonObject], None], *json_columns: str) -> None:
+    """Call `handle` with each row as it arrives. It must not query: the connection is busy.
+
+    One row is in memory at a time, and no cursor is left on the server for a pooler to lose.
+    """
+    wrapper = connection()
+    cursor = psycopg.Cursor(wrapper.connection, row_factory=dict_row)
+    stream: Any = cursor.stream(sql, {"subject": subject}, binary=True)
+    with wrapper.wrap_database_errors, closing(stream):
+        for row in stream:
+            for column in json_columns:
+                row[column] = codec.decode(row[column])
+            handle(row)
