@@ -22,7 +22,7 @@ def test_exactly_that_subjects_rows_go(way, local, api, subject, thread):
     fill(local, thread)
     filled = all_rows()
     untouched = {table for table in before if filled[table] == before[table]}
-    assert untouched == {"vendostore_api_key"}
+    assert untouched == {"vendostore_api_key", "vendostore_login_counter"}
 
     {
         "python": local.erase,

@@ -40,7 +40,7 @@ TABLES = {
         "expires_at",
     ),
 }
-NOT_EXPORTED = {"api_key", "thread_activity"}
+NOT_EXPORTED = {"api_key", "login_counter", "thread_activity"}
 
 
 @borrowing

@@ -5,6 +5,7 @@ from django.core.checks import Tags, register
 from django.urls import URLPattern
 
 from vendostore.core import domains
+from vendostore.core.logs import guard_loggers
 
 if TYPE_CHECKING:
     from django.db.models import QuerySet
@@ -24,6 +25,7 @@ class CoreConfig(domains.Domain):
         register(checks.check_packages, "vendostore")
         register(checks.check_settings, "vendostore")
         register(checks.check_server, Tags.database)
+        guard_loggers()
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from vendostore.core.sessions import SessionStore

@@ -17,7 +17,9 @@ from vendostore.contract.twins import in_thread
 from vendostore.contract.wire import SUBJECT_HEADER
 from vendostore.core import credentials
 from vendostore.core.conf import conf
+from vendostore.core.cors import with_cors
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send, domains
+from vendostore.core.metrics import with_metrics
 from vendostore.core.rest.replies import error_reply
 from vendostore.core.rest.viewsets import too_large
 
@@ -39,11 +41,18 @@ def wrap(application: AsgiApp, prefix: str | None = None) -> AsgiApp:
     for domain in domains():
         application = domain.wrap_asgi(application, prefix)
 
-    async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
+    async def serve_api(scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and route_of(scope).startswith(f"{prefix}/v1/"):
             await with_whole_body(application, scope, receive, send)
         else:
             await application(scope, receive, send)
+
+    api = with_metrics(with_cors(serve_api), prefix)
+    api_routes = (f"{prefix}/v1/", f"{prefix}/mcp/")
+
+    async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
+        is_api = "path" in scope and f"{route_of(scope)}/".startswith(api_routes)
+        await (api if is_api else application)(scope, receive, send)
 
     return serve
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,9 @@ class Conf(Limits):
     question_retention_seconds: float = 30.0 * DAY
     lease_seconds: float = 30.0
     socket_recheck_seconds: float = 10.0
+    cors_origins: Sequence[str] = ()
+    # For debugging only: an error's text may quote a payload.
+    log_error_text: bool = False
     # The dotted path of a function from a user to the subjects they answer for. None means "user:<pk>".
     user_subjects: str | None = None
 

@@ -20,6 +20,7 @@ from vendostore.contract.questions import Question
 from vendostore.contract.twins import in_thread
 from vendostore.core.asgi import authenticate, header, read_body, route_of, send_reply
 from vendostore.core.conf import conf
+from vendostore.core.cors import allows_origin
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
 from vendostore.core.rest.replies import error_reply
 from vendostore.core.signals import server_stopping
@@ -102,11 +103,11 @@ def _checked_origin(scope: AsgiScope) -> str:
         host = request.get_host()
     except DisallowedHost:
         raise _Misdirected("The Host header is not in this server's ALLOWED_HOSTS.") from None
-    if (page := header(scope, "Origin")) is not None:
+    if (page := header(scope, "Origin")) is not None and not allows_origin(page):
         allowed = [*settings.ALLOWED_HOSTS, split_domain_port(host)[0]]
         domain = split_domain_port(page.partition("://")[2])[0]
         if not domain or not validate_host(domain, allowed):
-            raise Forbidden("The Origin header is not in this server's ALLOWED_HOSTS.")
+            raise Forbidden("The Origin header is not in this server's ALLOWED_HOSTS or CORS_ORIGINS.")
     return f"{request.scheme}://{host}"
 
 

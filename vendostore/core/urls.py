@@ -2,7 +2,7 @@
 
 from django.urls import include, path, re_path
 
-from vendostore.core import health
+from vendostore.core import health, metrics
 from vendostore.core.domains import domains
 from vendostore.core.rest import documentation
 from vendostore.core.rest.replies import unknown_route
@@ -22,6 +22,7 @@ urlpatterns = [
     re_path(r"^v1(?:/|$)", _without_login(unknown_route)),
     re_path(r"^healthz/?$", _without_login(health.healthz)),
     re_path(r"^readyz/?$", _without_login(health.readyz)),
+    re_path(r"^metrics/?$", _without_login(metrics.metrics)),
     path("openapi.json", _without_login(documentation.openapi), name="openapi"),
     path("docs/", _without_login(documentation.browse), name="docs"),
     *(pattern for domain in domains() for pattern in domain.pages()),

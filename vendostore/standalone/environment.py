@@ -10,6 +10,15 @@ from vendostore.standalone.embedded.home import Home
 
 env = environ.Env()
 
+# Without them, a connection to a machine that has vanished holds its thread for hours.
+_TIMEOUTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+
 
 def is_embedded() -> bool:
     return not env.str("DATABASE_URL", "")
@@ -22,7 +31,7 @@ def database() -> dict[str, Any]:
     pool = {"min_size": 1, "max_size": _read("DATABASE_POOL_SIZE", 10), "timeout": 5}
     return {
         **settings,
-        "OPTIONS": {"connect_timeout": 5, **settings.get("OPTIONS", {}), "pool": pool},
+        "OPTIONS": {**_TIMEOUTS, **settings.get("OPTIONS", {}), "pool": pool},
         # They need session state, which a pooler in transaction mode does not keep.
         "DISABLE_SERVER_SIDE_CURSORS": True,
     }

@@ -1,20 +1,29 @@
 """What a worker does as it starts and stops."""
 
 import asyncio
+import contextlib
 import logging
+import os
 import signal
 import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from vendostore.contract.errors import Unavailable
 from vendostore.contract.twins import in_thread
+from vendostore.core.asgi import send_reply
 from vendostore.core.conf import conf
-from vendostore.core.domains import Receive, Send
+from vendostore.core.domains import AsgiScope, Receive, Send
 from vendostore.core.purge import purge_expired
+from vendostore.core.rest.replies import error_reply
 from vendostore.core.signals import server_stopping
 
 logger = logging.getLogger("vendostore")
+
+_EXIT_SECONDS = 1.5
+
+_signalled = threading.Event()
 
 
 async def run_lifespan(receive: Receive, send: Send) -> None:
@@ -26,7 +35,20 @@ async def run_lifespan(receive: Receive, send: Send) -> None:
     await send({"type": "lifespan.startup.complete"})
     await receive()
     purging.cancel()
+    if _signalled.is_set():
+        # Python waits for its threads at exit, and one may be embedding, or stuck on a frozen database.
+        # No reply is owed any more, and PostgreSQL rolls back what has not committed.
+        last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
     await send({"type": "lifespan.shutdown.complete"})
+
+
+async def turn_away(scope: AsgiScope, send: Send) -> None:
+    """Answer a request that outlasted the server's grace. uvicorn would send a plain-text 500."""
+    if scope["type"] == "http":
+        with contextlib.suppress(RuntimeError):  # Its reply had begun.
+            await send_reply(error_reply(Unavailable("The server is stopping. Try again.")), send)
 
 
 def _announce(number: int) -> None:
@@ -36,6 +58,7 @@ def _announce(number: int) -> None:
     if callable(stop):
 
         def handle(number: int, frame: FrameType | None) -> None:
+            _signalled.set()
             stop(number, frame)
             loop.call_soon_threadsafe(server_stopping.send, None)
 

@@ -4,6 +4,7 @@ Requests run through Django's WSGI handler on a bounded pool, which is faster th
 bounds threads and connections. Waits are served around it, with no thread at all.
 """
 
+import asyncio
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -12,12 +13,11 @@ from django.core.handlers.wsgi import WSGIHandler
 
 from vendostore.core.asgi import route_of, with_whole_body, wrap
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
-from vendostore.standalone.lifespan import run_lifespan
+from vendostore.standalone.lifespan import run_lifespan, turn_away
 
 _API_THREADS = 16
 _PAGE_THREADS = 4
-# Probes come by IP address, so they skip the check of ALLOWED_HOSTS with the rest of the middleware.
-_WITHOUT_MIDDLEWARE = ("/v1/", "/healthz", "/readyz")
+_PROBE_THREADS = 4
 
 
 class BareHandler(WSGIHandler):
@@ -33,6 +33,10 @@ class BareHandler(WSGIHandler):
 def build_application() -> AsgiApp:
     api = _on_threads(BareHandler(), _API_THREADS)
     pages = _on_threads(WSGIHandler(), _PAGE_THREADS)
+    # A frozen database holds every other thread.
+    probes = _on_threads(BareHandler(), _PROBE_THREADS)
+    # These come by IP address, so they skip the check of ALLOWED_HOSTS with the rest of the middleware.
+    without_middleware = {"/healthz": probes, "/readyz": probes, "/metrics": api}
 
     async def django(scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -40,7 +44,7 @@ def build_application() -> AsgiApp:
         elif route_of(scope).startswith("/v1/"):
             await api(scope, receive, send)
         else:
-            handler = api if route_of(scope).startswith(_WITHOUT_MIDDLEWARE) else pages
+            handler = without_middleware.get(route_of(scope).rstrip("/"), pages)
             await with_whole_body(handler, scope, receive, send)
 
     wrapped = wrap(django)
@@ -48,8 +52,11 @@ def build_application() -> AsgiApp:
     async def application(scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await run_lifespan(receive, send)
-        else:
+            return
+        try:
             await wrapped(scope, receive, send)
+        except asyncio.CancelledError:
+            await turn_away(scope, send)
 
     return application
 

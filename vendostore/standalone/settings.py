@@ -6,6 +6,7 @@ DEBUG = False
 SECRET_KEY = environment.secret_key()
 SECRET_KEY_FALLBACKS = environment.listed("SECRET_KEY_FALLBACKS")
 ALLOWED_HOSTS = environment.listed("ALLOWED_HOSTS", "localhost,127.0.0.1,[::1]")
+CSRF_TRUSTED_ORIGINS = environment.listed("CSRF_TRUSTED_ORIGINS")
 DATABASES = {"default": environment.database()}
 CHANNEL_LAYERS = environment.channel_layers()
 VENDOSTORE = {
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
 
 # Pages only: the API is served without middleware.
 MIDDLEWARE = [
+    "vendostore.standalone.cookies.secure_over_https",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -76,11 +78,16 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"without_data": {"()": "vendostore.standalone.logs.WithoutData"}},
+    "handlers": {
+        "stderr": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["without_data"]}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "vendostore": {"level": "INFO"},
-        # A 4xx is the caller's news, and its path can hold their ids.
+        # Through the root's handler, in place of its own.
+        "uvicorn": {"level": "INFO", "handlers": [], "propagate": True},
+        # A 4xx is the caller's news.
         "django.request": {"level": "ERROR"},
     },
 }

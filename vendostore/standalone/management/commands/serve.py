@@ -1,3 +1,7 @@
+import os
+import signal
+import sys
+import tempfile
 from typing import Any
 
 import uvicorn
@@ -27,16 +31,22 @@ class Command(StoreCommand):
         if credentials := create_first_credentials():
             self.stdout.write(credentials)
             self.stdout.flush()
-        uvicorn.run(
-            "vendostore.standalone.asgi:application",
-            host=host,
-            port=port,
-            workers=workers,
-            lifespan="on",
-            # Paths and queries hold users' ids and filters.
-            access_log=False,
-            server_header=False,
-            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-            timeout_graceful_shutdown=_GRACE_SECONDS,
-            ws_max_size=_MAX_FRAME_BYTES,
-        )
+        # uvicorn raises the signal again once it has stopped, which would skip the clean-up.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with tempfile.TemporaryDirectory(prefix="vendostore-metrics-") as folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+            uvicorn.run(
+                "vendostore.standalone.asgi:application",
+                host=host,
+                port=port,
+                workers=workers,
+                lifespan="on",
+                # The settings route its log through the filter that keeps data out.
+                log_config=None,
+                # Paths and queries hold users' ids and filters.
+                access_log=False,
+                server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+                ws_max_size=_MAX_FRAME_BYTES,
+            )
