@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from knowledge.corpora import Stored
 from knowledge.mirror.growing import Growing
 from vendostore.contract import codec
+from vendostore.contract.codec import JsonObject
 from vendostore.contract.filters import RANGES, Condition, typed
 
 Mask = NDArray[np.bool_]
@@ -33,11 +34,11 @@ class Column:
         # For ranges: the distinct numbers and the distinct strings, with their codes.
         self._ordered = {kind: (Growing(object), Growing(np.intp)) for kind in ("number", "string")}
 
-    def catch_up(self, owners: Sequence[Stored]) -> None:
+    def catch_up(self, owners: Sequence[Stored], read: Callable[[str], JsonObject]) -> None:
         codes, previous, code = [], None, _ABSENT
         for owner in owners[len(self._codes.values) :]:
             if owner is not previous:
-                metadata = codec.decode(owner.metadata)
+                metadata = read(owner.metadata)
                 previous, code = (
                     owner,
                     self._encode(metadata[self._key]) if self._key in metadata else _ABSENT,
@@ -95,10 +96,21 @@ class Columns:
     def size(self) -> int:
         return sum(column.size for column in self._by_key.values())
 
-    def passing(self, condition: Condition, owners: Sequence[Stored]) -> Mask:
-        column = self._by_key.pop(condition.key, None) or Column(condition.key)
-        column.catch_up(owners)
-        self._by_key[condition.key] = column
-        if len(self._by_key) > _MAX_COLUMNS:
-            del self._by_key[next(iter(self._by_key))]
-        return column.passing(condition.operator, condition.operand)
+    def passing(self, conditions: Sequence[Condition], owners: Sequence[Stored]) -> Iterator[Mask]:
+        """A mask for each condition. A row's metadata is decoded at most once for them all."""
+        keys = {condition.key for condition in conditions}
+        decoded: dict[str, JsonObject] = {}
+
+        def read(text: str) -> JsonObject:
+            if text not in decoded:
+                metadata = codec.decode(text)
+                decoded[text] = {key: metadata[key] for key in keys if key in metadata}
+            return decoded[text]
+
+        for key, operator, operand in conditions:
+            column = self._by_key.pop(key, None) or Column(key)
+            column.catch_up(owners, read)
+            self._by_key[key] = column
+            if len(self._by_key) > _MAX_COLUMNS:
+                del self._by_key[next(iter(self._by_key))]
+            yield column.passing(operator, operand)

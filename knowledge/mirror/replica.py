@@ -59,8 +59,7 @@ class Replica:
 
     def search(self, query: Query) -> list[Found]:
         mask = self._alive.values if self._has_dead else None
-        for condition in query.conditions:
-            passing = self._columns.passing(condition, self._owners)
+        for passing in self._columns.passing(query.conditions, self._owners):
             mask = passing if mask is None else mask & passing
         rows = None if mask is None else np.flatnonzero(mask)
         evidence = Evidence(

@@ -6,20 +6,26 @@ from typing import Any
 
 from vendostore.contract.filters import Condition
 
+_FEW_CONDITIONS = 2
 _COMPARISONS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 
 
 def filter_sql(conditions: Sequence[Condition], column: str) -> tuple[str, dict[str, Any]]:
     """A boolean expression over the `jsonb` expression `column`, and its named parameters."""
+    # Each mention of `column` parses the row's text again, so a longer filter shares one parse.
+    document = column if len(conditions) <= _FEW_CONDITIONS else "parsed.document"
     clauses = []
     params: dict[str, Any] = {}
     for number, (key, operator, operand) in enumerate(conditions):
         key_name, operand_name = f"filter_key_{number}", f"filter_operand_{number}"
         params[key_name] = key
         params[operand_name] = json.dumps([operand] if operator == "$contains" else operand)
-        value = f"({column} -> %({key_name})s::text)"
+        value = f"({document} -> %({key_name})s::text)"
         clauses.append(_clause(operator, operand, value, f"%({operand_name})s::jsonb"))
-    return " AND ".join(clauses) or "true", params
+    test = " AND ".join(clauses) or "true"
+    if document != column:
+        test = f"(SELECT {test} FROM (SELECT {column} AS document OFFSET 0) AS parsed)"
+    return test, params
 
 
 def _clause(operator: str, operand: Any, value: str, given: str) -> str:
