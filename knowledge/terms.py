@@ -20,6 +20,8 @@ _UNSPACED = f"{_SYLLABLE_WORDS}\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u30
 _WORD_OF_ONE_LETTER = re.compile(f"[{_SYLLABLE_WORDS}]")
 # Accents, Hebrew points and Arabic vowel signs: people search with and without them.
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f]")
+# Normalising sorts a run of combining marks in quadratic time, so a run longer than any term is broken up.
+_PILE_OF_MARKS = re.compile(rf"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){{{_MAX_TERM_LENGTH}}}")
 _TYPOGRAPHY = str.maketrans({"\u00ad": None, "\u2010": "-", "\u2011": "-", "\u0131": "i", "\ufe0f": None})
 _PART_BOUNDARY = re.compile(r"[-_.]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LETTERS_THEN_DIGITS = re.compile(r"([a-zA-Z]{2,})(\d{2,})")
@@ -71,7 +73,7 @@ def _terms_of_any_chunk(chunk: str) -> str:
 
 def _words(text: str) -> Iterator[str]:
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        text = unicodedata.normalize("NFKC", _PILE_OF_MARKS.sub(r"\g<0> ", text)).translate(_TYPOGRAPHY)
     for unspaced, word in _word_pattern().findall(text):
         if unspaced:
             yield from _WORD_OF_ONE_LETTER.findall(unspaced) if len(unspaced) > 1 else unspaced
