@@ -45,6 +45,9 @@ def scan(corpus: int, space: Space, query: Query) -> list[Found] | None:
     read = {key: rest for key, *rest in rows(load_sql("knowledge", "read_hits"), wanted, binary=True)}
     if len(read) < len(scores):
         return None
-    hits = [(score, *read[key]) for key, score in scores.items()]
-    check_size_of_hits([size for _, size, *_ in hits])
-    return [Found(Stored.from_row(*entry), start, stop, score) for score, _, start, stop, *entry in hits]
+    check_size_of_hits([read[key][0] for key in scores])
+    hits = []
+    for key, score in scores.items():
+        _, start, stop, *entry = read[key]
+        hits.append(Found(Stored.from_row(*entry), start, stop, score))
+    return hits
