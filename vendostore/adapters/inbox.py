@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from vendostore.contract.elicitation import Elicitation, Execution, ParkedCall, _countdown
+from vendostore.contract.elicitation import Elicitation, Execution, ParkedCall, countdown
 from vendostore.contract.errors import NotFound, VendostoreError
 from vendostore.contract.questions import Question
 from vendostore.contract.twins import in_thread
@@ -73,7 +73,7 @@ class Inbox:
 
     async def answers(self, ids: Sequence[str], timeout: float | None = None) -> list[Question | None]:
         """Wait until every call is closed. None stands for one that was deleted."""
-        remaining = _countdown(timeout)
+        remaining = countdown(timeout)
         return [await self._answer(id, remaining()) for id in ids]
 
     async def _answer(self, id: str, timeout: float | None) -> Question | None:

@@ -157,7 +157,7 @@ class Elicitation(Questions):
         """
         self._check_wait("resume", timeout)
         check_blocking(run, "run", "aresume")
-        remaining = _countdown(timeout)
+        remaining = countdown(timeout)
         if known := self.get_fallback_result(id):
             return known
         answered = self.wait_result(id, remaining()).status == "accept"
@@ -178,7 +178,7 @@ class Elicitation(Questions):
         self._check_wait("aresume", timeout)
         if not callable(run):
             raise invalid("run", "must be an async function")
-        remaining = _countdown(timeout)
+        remaining = countdown(timeout)
         if known := await self.aget_fallback_result(id):
             return known
         answered = (await self.await_result(id, remaining())).status == "accept"
@@ -244,7 +244,7 @@ class Elicitation(Questions):
             return outcome  # The session was deleted during the run.
 
     def _publish_patiently(self, id: str, claim: Claim, outcome: Execution) -> Execution:
-        remaining = _countdown(claim.lease_seconds)
+        remaining = countdown(claim.lease_seconds)
         while True:
             try:
                 return self.publish_fallback_result(
@@ -263,7 +263,7 @@ class Elicitation(Questions):
     aget_fallback_result = twin(get_fallback_result)
 
 
-def _countdown(seconds: float | None) -> Callable[[], float | None]:
+def countdown(seconds: float | None) -> Callable[[], float | None]:
     start = time.monotonic()
     return lambda: None if seconds is None else max(0.0, seconds - (time.monotonic() - start))
 

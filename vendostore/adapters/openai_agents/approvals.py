@@ -13,7 +13,7 @@ from vendostore.adapters.inbox import Inbox, ToolCall, Wording, ask_to_allow, ex
 from vendostore.adapters.openai_agents.claims import Claims
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.elicitation import ParkedCall, _countdown
+from vendostore.contract.elicitation import ParkedCall, countdown
 from vendostore.contract.errors import AlreadyExists, AlreadyPending, Invalid, NotFound, RevisionConflict
 from vendostore.contract.fields import check_id
 from vendostore.contract.limits import Limits
@@ -74,7 +74,7 @@ class Approvals:
         `timeout` seconds of waiting it raises `TimeoutError`, and the run stays paused.
         """
         check_timeout(timeout)
-        remaining = _countdown(timeout)
+        remaining = countdown(timeout)
         thread = await self._threads.aget(self._thread_id)
         if thread is None or not (paused := _paused(thread)):
             return None
