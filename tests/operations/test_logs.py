@@ -67,6 +67,7 @@ def test_the_servers_log_tells_what_failed_and_holds_no_marker(server, web):
     log = server.output[start:]
     assert "in append" in log
     assert "/v1/threads/<thread_id>/messages" in log
+    assert "uvicorn.access" not in log
     assert MARKER not in log and key not in log
 
 

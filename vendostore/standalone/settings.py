@@ -87,6 +87,8 @@ LOGGING = {
         "vendostore": {"level": "INFO"},
         # Through the root's handler, in place of its own.
         "uvicorn": {"level": "INFO", "handlers": [], "propagate": True},
+        # Paths and queries hold users' ids and filters.
+        "uvicorn.access": {"propagate": False},
         # A 4xx is the caller's news.
         "django.request": {"level": "ERROR"},
     },

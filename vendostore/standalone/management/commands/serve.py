@@ -43,7 +43,6 @@ class Command(StoreCommand):
                 lifespan="on",
                 # The settings route its log through the filter that keeps data out.
                 log_config=None,
-                # Paths and queries hold users' ids and filters.
                 access_log=False,
                 server_header=False,
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
