@@ -20,7 +20,10 @@ settings.configure(
     ALLOWED_HOSTS=["testserver"],
     ROOT_URLCONF=__name__,
     STATIC_URL="static/",
-    INSTALLED_APPS=[app for app in ready_made.INSTALLED_APPS if app != "vendostore.standalone"],
+    INSTALLED_APPS=[
+        "django.contrib.admin",
+        *(app for app in ready_made.INSTALLED_APPS if "standalone" not in app),
+    ],
     MIDDLEWARE=[each for each in ready_made.MIDDLEWARE if each.startswith("django.contrib")],
     TEMPLATES=ready_made.TEMPLATES,
     DATABASES={

@@ -80,6 +80,7 @@ def test_view_only_staff_open_an_entry_with_a_vector(viewer, local, subject):
     page = read(viewer, url_of(entry))
     assert AWKWARD_SHOWN in page and "384 wide" in page
     assert "384 wide" in read(viewer, url_of(entry.passage_set.get()))
+    assert "all-MiniLM-L6-v2" in read(viewer, url_of(entry.corpus))
     assert viewer.get(link(page, "Exactly as stored")).json() == AWKWARD
 
 

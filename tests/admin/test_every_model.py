@@ -34,7 +34,7 @@ def test_view_only_staff_can_read_it_and_nobody_can_edit_it(filled, staff, viewe
     # The newest two, for an entry is a session's or a toolset's.
     rows = list(model.objects.order_by(*admin.site.get_model_admin(model).ordering)[:2])
     listing = read(viewer, url_of(model))
-    assert rows
+    assert rows and url_of(model) in read(viewer, "/admin/")
     for row in rows:
         assert url_of(row) in listing
         assert "/do/" not in read(viewer, url_of(row))

@@ -36,7 +36,7 @@ class ThreadAdmin(ReadOnlyAdmin):
 
     @admin.display(description="title")
     def name(self, thread: Thread) -> str:
-        return thread.title or "Untitled"
+        return thread.title.strip() or "Untitled"
 
     def last_activity(self, thread: Thread) -> object:
         return thread.updated_at

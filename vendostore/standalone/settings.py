@@ -15,7 +15,7 @@ VENDOSTORE = {
 }
 
 INSTALLED_APPS = [
-    "django.contrib.admin",
+    "vendostore.standalone.site.SiteConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -96,7 +96,7 @@ class ApiKeyAdmin(ReadOnlyAdmin):
     def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        form = KeyForm(request.POST if request.method == "POST" else None)
+        form = KeyForm(request.POST if request.method == "POST" else None, label_suffix="")
         secret = form.make()
         if secret is None:
             return self.render(request, "key_form.html", {"title": "New API key", "form": form})

@@ -1,5 +1,6 @@
 """Stored values as they appear on a page: escaped, and cut to a size that a browser can show."""
 
+import inspect
 import json
 from collections.abc import Iterable
 from datetime import datetime
@@ -58,7 +59,7 @@ def expiry(moment: datetime | None) -> object:
     """Rows stay until a purge, so one that agents can no longer read says so."""
     if moment is None:
         return "Never"
-    return format_html("{} {}", shown(moment), badge("expired") if moment <= timezone.now() else "")
+    return format_html("{} {}", badge("expired") if moment <= timezone.now() else "", shown(moment))
 
 
 def shown(value: object) -> object:
@@ -81,6 +82,9 @@ def labels(admin: object, names: Iterable[Any]) -> list[str]:
 
 
 def cells(admin: object, names: Iterable[Any], row: models.Model) -> list[object]:
+    # An admin has attributes of its own, such as `model`, that a column can be named like.
+    methods = {name: getattr(admin, name, None) for name in names}
     return [
-        shown(getattr(admin, name)(row) if hasattr(admin, name) else getattr(row, name)) for name in names
+        shown(method(row) if inspect.ismethod(method) else getattr(row, name))
+        for name, method in methods.items()
     ]
