@@ -14,6 +14,7 @@ from vendostore.client.decoding import read_reply
 from vendostore.client.requests import with_query
 from vendostore.client.transport import CONNECT_SECONDS, Transport, is_passing
 from vendostore.contract.errors import LimitExceeded, Unavailable
+from vendostore.contract.forks import PerProcess
 
 Value = TypeVar("Value")
 # Fetches a target, held for news, through any outage.
@@ -24,10 +25,13 @@ _HOLD_SECONDS = 25.0
 _PAUSE_SECONDS = 0.25
 
 
-class Polls:
+class Polls(PerProcess):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._hold = _HOLD_SECONDS
+        super().__init__()
+
+    def _start_afresh(self) -> None:
         self._lock = threading.Lock()
         self._count = 0
         self._loop: asyncio.AbstractEventLoop | None = None

@@ -15,6 +15,7 @@ from vendostore.client.decoding import read_reply
 from vendostore.client.requests import encode_body, with_query
 from vendostore.contract.errors import NotFound, Unavailable, invalid
 from vendostore.contract.fields import check_number, check_subject
+from vendostore.contract.forks import PerProcess
 from vendostore.contract.wire import SUBJECT_HEADER
 
 CONNECT_SECONDS = 5.0
@@ -32,7 +33,7 @@ def is_passing(error: Unavailable) -> bool:
     )
 
 
-class Connections:
+class Connections(PerProcess):
     """One server's connections, opened on demand, so a closed store can be used again."""
 
     def __init__(self, url: str, timeout: float) -> None:
@@ -42,6 +43,9 @@ class Connections:
         self.timeout = httpx.Timeout(check_number(timeout, "timeout", 0.001), connect=CONNECT_SECONDS)
         # Loading the certificates takes longer than most calls do.
         self.verify = httpx.create_ssl_context() if url.startswith("https") else False
+        super().__init__()
+
+    def _start_afresh(self) -> None:
         self._client: httpx.Client | None = None
         self._lock = threading.Lock()
 

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from vendostore.contract.errors import NotFound, Unavailable, invalid
 from vendostore.contract.fields import check_number
+from vendostore.contract.forks import PerProcess
 
 Value = TypeVar("Value")
 Unsubscribe = Callable[[], None]
@@ -39,11 +40,14 @@ def finished(value: Value) -> Future[Value]:
     return watch
 
 
-class Watches:
+class Watches(PerProcess):
     """Waits on watches, and remembers the open ones so that `close` can end them."""
 
     def __init__(self, after_callback: Callable[[], None]) -> None:
         self._after_callback = after_callback
+        super().__init__()
+
+    def _start_afresh(self) -> None:
         self._lock = threading.Lock()
         self._open: set[Future[Any]] = set()
         self._callbacks: ThreadPoolExecutor | None = None

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import os
 import threading
 from collections.abc import Callable, Mapping
 from importlib import resources
@@ -9,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import psycopg
 from django import db
+from django.conf import settings
 from django.core.signals import request_finished, request_started
 from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -41,6 +43,23 @@ def _track_requests(signal: object, **_: Any) -> None:
 
 def connection() -> BaseDatabaseWrapper:
     return connections[conf().database]
+
+
+def _leave_connections_to_parent() -> None:
+    """Two processes on one socket would read each other's rows, so a forked child opens its own."""
+    if not settings.configured:
+        return
+    wrapper: Any = connection()
+    _inherited.append(getattr(wrapper, "_connection_pools", {}).pop(wrapper.alias, None))
+    if wrapper.connection is not None:
+        _inherited.append(wrapper)
+        del connections[wrapper.alias]
+
+
+# Kept, so that nothing tidies up what the parent is still using.
+_inherited: list[object] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_connections_to_parent)
 
 
 def atomic() -> transaction.Atomic:
