@@ -1,13 +1,14 @@
 """Swapping the start of a transcript for fewer messages."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from threads import batches
 from threads.locks import lock_existing
 from threads.models import Message, Thread
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import RevisionConflict, invalid
-from vendostore.contract.threads import MessageRef, read_prefix
+from vendostore.contract.threads import MessageRef, Seen, read_prefix
 from vendostore.core.database import atomic
 
 
@@ -22,11 +23,11 @@ def compact(
         lock = lock_existing(subject, thread_id)
         transcript = Message.objects.filter(thread_id=lock.key)
         prefix = list(transcript.order_by("seq").values_list("public_id", "revision", "seq")[: len(expected)])
-        _require_unchanged(expected, [row[:2] for row in prefix])
+        _require_unchanged(expected, prefix)
         transcript.filter(seq__lte=prefix[-1][2]).delete()
 
         # A kept message's revision rises, so that a second compaction of the same prefix cannot also pass.
-        revisions = dict(expected)
+        revisions = {seen.id: seen.revision for seen in expected}
         seqs = [row[2] for row in prefix[len(prefix) - len(bodies) :]]
         written = [
             MessageRef(id=message_id, seq=seq, revision=revisions.get(message_id, 0) + 1)
@@ -40,13 +41,13 @@ def compact(
     return written
 
 
-def _require_unchanged(expected: list[tuple[str, int]], stored: list[tuple[str, int]]) -> None:
-    for number, (message_id, revision) in enumerate(expected):
-        if stored[number : number + 1] != [(message_id, revision)]:
+def _require_unchanged(expected: list[Seen], stored: list[tuple[str, int, int]]) -> None:
+    for (message_id, revision, seq), row in zip_longest(expected, stored):
+        if row is None or row[:2] != (message_id, revision) or seq not in (None, row[2]):
             raise RevisionConflict(
                 f"The transcript has changed at {message_id!r} since it was read. Read it again.",
                 id=message_id,
-                revision=dict(stored).get(message_id),
+                revision={each[0]: each[1] for each in stored}.get(message_id),
             )
 
 

@@ -77,8 +77,9 @@ def test_compact_keeps_what_arrived_meanwhile(threads, thread_id):
         lambda threads, thread_id: threads.delete_message(thread_id, "m0"),
         lambda threads, thread_id: threads.upsert_many(thread_id, [{"id": "m1"}]),
         lambda threads, thread_id: threads.compact(thread_id, threads.list(thread_id), numbered(3)),
+        lambda threads, thread_id: (threads.pop(thread_id), threads.upsert_many(thread_id, [{"id": "m2"}])),
     ],
-    ids=["cleared", "deleted", "edited", "compacted"],
+    ids=["cleared", "deleted", "edited", "compacted", "written again"],
 )
 def test_compact_fails_if_the_prefix_changed(threads, thread_id, change):
     threads.upsert_many(thread_id, numbered(3))

@@ -92,7 +92,7 @@ class ThreadsClient(Threads):
     def compact(
         self, thread_id: str, replacing: Sequence[MessageRef | JsonObject], messages: Sequence[JsonObject]
     ) -> builtins.list[MessageRef]:
-        prefix = [{"id": message_id, "revision": revision} for message_id, revision in read_prefix(replacing)]
+        prefix = [seen._asdict() for seen in read_prefix(replacing)]
         reply = self._http.send(
             "POST", _thread(thread_id, "/compact"), {"replacing": prefix, "messages": messages}
         )

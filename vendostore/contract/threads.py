@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import invalid
@@ -48,22 +48,31 @@ class StoredMessage(MessageRef):
     message: JsonObject
 
 
-def read_prefix(replacing: object) -> list[tuple[str, int]]:
-    """The ids and revisions in the `replacing` argument of `compact`."""
+class Seen(NamedTuple):
+    """A message as it was read. `seq` tells it from one that was removed and written again under its id."""
+
+    id: str
+    revision: int
+    seq: int | None
+
+
+def read_prefix(replacing: object) -> list[Seen]:
+    """The `replacing` argument of `compact`, checked."""
     if not isinstance(replacing, list | tuple) or not replacing:
         raise invalid("replacing", "must be a list of at least one message's id and revision")
     prefix = []
     for number, item in enumerate(replacing):
         field = f"replacing[{number}]"
         given = (
-            {"id": item.id, "revision": item.revision}
+            {"id": item.id, "revision": item.revision, "seq": item.seq}
             if isinstance(item, MessageRef)
             else check_object(item, field)
         )
         prefix.append(
-            (
+            Seen(
                 check_id(given.get("id"), f"{field}.id"),
                 check_int(given.get("revision"), f"{field}.revision", 1),
+                None if given.get("seq") is None else check_int(given["seq"], f"{field}.seq"),
             )
         )
     return prefix
@@ -171,8 +180,8 @@ class Threads(ABC):
     ) -> builtins.list[MessageRef]:
         """Swap the transcript's first messages for at most as many new ones, such as a summary.
 
-        `replacing` is that prefix as `list` gave it, or as `{"id", "revision"}` objects. Later messages
-        stay. Raises `RevisionConflict` if the prefix has changed.
+        `replacing` is that prefix as `list` gave it, or as `{"id", "revision", "seq"}` objects. Later
+        messages stay. Raises `RevisionConflict` if the prefix has changed.
         """
 
     @abstractmethod
