@@ -134,6 +134,13 @@ def test_a_wrong_url_is_an_error_and_never_an_empty_store(server, service_key):
             vendostore.connect(server.url + prefix, service_key, subject="s").threads.get("t")
 
 
+def test_a_filter_too_long_for_a_url_is_refused_by_name(remote):
+    runs = [str(uuid.uuid4()) for _ in range(1500)]
+    assert remote.threads.list_threads({"run": runs[:1300]}).items == []
+    with pytest.raises(errors.Invalid, match="filter is too long"):
+        remote.threads.list_threads({"run": runs})
+
+
 def test_a_token_works_as_a_key_within_its_scopes(remote, server):
     reader = vendostore.connect(server.url, remote.mint_token(["read"]).token)
     assert reader.describe().scopes == ["read"]

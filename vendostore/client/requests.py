@@ -17,6 +17,8 @@ _LENIENT = Limits(max_json_depth=400)
 _BATCHES = frozenset({"messages", "entries", "tools"})
 # Query parameters that are text as it stands. The others are JSON, so "5" never passes for 5.
 _TEXT_PARAMETERS = frozenset({"cursor", "identity_key", "session_id", "status"})
+# Leaves room for the path in the 64 KiB that httpx and uvicorn allow a URL.
+_MAX_QUERY_LENGTH = 60_000
 # NaN goes out as it is, and the server refuses it by name.
 _encoder = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
@@ -28,7 +30,11 @@ def path(template: str, **ids: object) -> str:
 
 def with_query(target: str, **parameters: object) -> str:
     given = {name: _parameter(name, value) for name, value in parameters.items() if value is not None}
-    return f"{target}?{urlencode(given)}" if given else target
+    query = urlencode(given)
+    if len(query) > _MAX_QUERY_LENGTH:
+        longest = max(given, key=lambda name: len(given[name]))
+        raise invalid(longest, f"is too long for a URL: at most {_MAX_QUERY_LENGTH:,} bytes, percent-encoded")
+    return f"{target}?{query}" if query else target
 
 
 def encode_body(fields: Mapping[str, Any]) -> bytes:
