@@ -50,3 +50,9 @@ def test_listing_is_paged_by_id(store):
 
 def test_racing_first_writes_share_one_session(local):
     assert len(set(race(*[partial(local.sessions.put, "s1")] * 8))) == 1
+
+
+def test_racing_first_writes_get_a_revision_each(local):
+    for session_id in "abcde":
+        puts = [partial(local.sessions.put, session_id, ttl_seconds=ttl) for ttl in (100, 200)]
+        assert sorted(session.revision for session in race(*puts)) == [1, 2]

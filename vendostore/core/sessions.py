@@ -14,6 +14,9 @@ from vendostore.core.principals import Store, operation
 from vendostore.core.revisions import check_expected, require_revision
 from vendostore.core.signals import sessions_deleting
 
+_CREATE = """INSERT INTO vendostore_session (subject, public_id) VALUES (%(subject)s, %(session_id)s)
+    ON CONFLICT DO NOTHING RETURNING id"""
+
 
 def lock_session(subject: str, session_id: str, *, create: bool = True) -> int | None:
     """Lock a live session for the rest of the transaction, slide its expiry and return its key.
@@ -25,6 +28,14 @@ def lock_session(subject: str, session_id: str, *, create: bool = True) -> int |
         0
     ][0]
     return key
+
+
+def _lock_or_create(subject: str, session_id: str) -> bool:
+    """Whether the session was there already, if only by a racing writer's hand."""
+    while lock_session(subject, session_id, create=False) is None:
+        if rows(_CREATE, {"subject": subject, "session_id": session_id}):
+            return False
+    return True
 
 
 def delete_sessions(subject: str, **lookups: str) -> None:
@@ -55,9 +66,7 @@ class SessionStore(Store, contract.Sessions):
         if ttl_seconds is not UNSET and ttl_seconds is not None:
             check_ttl(ttl_seconds)
         with atomic():
-            existing = lock_session(self.subject, session_id, create=False)
-            if existing is None:
-                lock_session(self.subject, session_id)
+            existing = _lock_or_create(self.subject, session_id)
             row = Session.objects.filter(subject=self.subject, public_id=session_id)
             session = row.get()
             require_revision(session.revision if existing else None, expected)
