@@ -6,6 +6,9 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import Value
+from django.db.models.functions import Concat
+
 from threads import batches, compaction, listing, records
 from threads.locks import lock_existing, lock_new, lock_thread, no_such_thread, refuse_foreign
 from threads.models import Thread
@@ -204,11 +207,9 @@ class ThreadStore(Store, contract.Threads):
 
     @operation("read")
     def get(self, thread_id: str) -> contract.Thread | None:
-        thread = (
-            Thread.objects.live()
-            .filter(public_id=check_id(thread_id, "thread_id"), subject=self.subject)
-            .first()
-        )
+        # The Concat keeps the planner off the listing's index, which holds all of the subject's threads.
+        threads = Thread.objects.live().alias(owner=Concat("subject", Value("")))
+        thread = threads.filter(public_id=check_id(thread_id, "thread_id"), owner=self.subject).first()
         return None if thread is None else records.value(thread)
 
     @operation("write")

@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 
 from tests.support.waiting import race, wait_until
 from tests.threads.transcripts import places, said
@@ -140,3 +140,23 @@ def test_listing_neither_skips_nor_repeats_while_others_write(local):
             done.set()
 
     assert race(read, lambda: write(ids[:6]), lambda: write(ids[6:])) == [[sorted(ids)] * 25, None, None]
+
+
+def test_get_never_walks_the_subjects_other_threads(local, subject):
+    plans = []
+
+    def explain(execute, sql, params, many, context):
+        execute(f"EXPLAIN ANALYZE {sql}", params, many, context)
+        plans.append(str(context["cursor"].fetchall()))
+        return execute(sql, params, many, context)
+
+    with transaction.atomic(), connection.cursor() as cursor:
+        # A private table of the same name, whose statistics are from when it was empty.
+        cursor.execute("CREATE TEMP TABLE vendostore_thread (LIKE vendostore_thread INCLUDING ALL)")
+        cursor.execute("ANALYZE vendostore_thread")
+        fill = "INSERT INTO vendostore_thread (subject, public_id) SELECT %s, generate_series(1, 3000)::text"
+        cursor.execute(fill, [subject])
+        with connection.execute_wrapper(explain):
+            assert local.threads.get("7").id == "7"
+        transaction.set_rollback(True)
+    assert "Rows Removed" not in plans[0]
