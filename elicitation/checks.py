@@ -1,5 +1,6 @@
 """The system check of the channel layer. It connects to nothing."""
 
+import math
 from typing import Any
 
 from channels import DEFAULT_CHANNEL_LAYER
@@ -35,9 +36,11 @@ def check_channel_layer(**_: Any) -> list[CheckMessage]:
         return [_broken(str(error), "Make CONFIG['hosts'] a list of Redis URLs.")]
     if any(each.get("decode_responses") for each in options):
         return [_broken("Its messages are binary, not text.", "Remove decode_responses from its hosts.")]
-    if any(0 < (each.get("socket_timeout") or 0) <= HEARTBEAT_SECONDS for each in options):
+    # The list-based layer waits in a blocking read, which only the next heartbeat is sure to end.
+    timeouts = [each.get("socket_timeout") or math.inf for each in options]
+    if layer["BACKEND"] != _PUB_SUB and min(timeouts) <= HEARTBEAT_SECONDS:
         problem = f"The channel layer's socket_timeout ends a connection that is only idle. {_DELAY}"
-        return [Warning(problem, hint="Remove it, or make it 5 or more.", id="vendostore.W004")]
+        return [Warning(problem, hint=f"Make it 10 or more, or use {_PUB_SUB!r}.", id="vendostore.W004")]
     return []
 
 

@@ -14,7 +14,7 @@ class KnowledgeConfig(domains.Domain):
     name = "knowledge"
     label = "vendostore_knowledge"
     verbose_name = "Blackboards and toolsets"
-    extensions = ["vector"]
+    extensions = {"vector": "0.7"}  # Older ones cannot analyse a column of mixed widths.
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from knowledge.store import KnowledgeStore

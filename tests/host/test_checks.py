@@ -19,6 +19,7 @@ from vendostore.standalone.embedded.home import Home
 
 ROUTER = "vendostore.core.routers.Router"
 PUB_SUB = "channels_redis.pubsub.RedisPubSubChannelLayer"
+LISTS = "channels_redis.core.RedisChannelLayer"
 
 
 def found(*databases):
@@ -142,10 +143,14 @@ def test_a_database_that_is_not_utf8(use_database):
     assert "LATIN1" in found("agents")["E008"]
 
 
-def test_an_extension_that_the_server_lacks(use_database, monkeypatch):
+@pytest.mark.parametrize(
+    ("needed", "named"),
+    [({"absent": "1"}, "'absent', which the server does not have"), ({"vector": "0.100"}, "0.100 or later")],
+)
+def test_an_extension_that_is_missing_or_too_old(use_database, monkeypatch, needed, named):
     use_database()
-    monkeypatch.setattr(apps.get_app_config("vendostore_knowledge"), "extensions", ["vector", "absent"])
-    assert "'absent', which the server does not have" in found("agents")["E009"]
+    monkeypatch.setattr(apps.get_app_config("vendostore_knowledge"), "extensions", needed)
+    assert named in found("agents")["E009"]
 
 
 def test_an_extension_out_of_reach(use_database):
@@ -171,14 +176,15 @@ def test_migrations_that_a_router_skipped(use_database):
     ("backend", "hosts", "expected"),
     [
         (PUB_SUB, ["unix:///redis.sock"], []),
-        ("channels_redis.core.RedisChannelLayer", ["unix:///redis.sock?socket_timeout=10"], []),
+        (LISTS, ["unix:///redis.sock?socket_timeout=10"], []),
         ("channels_redis.pubsub.Misspelt", None, ["E011"]),
         (PUB_SUB, "unix:///redis.sock", ["E011"]),
         (PUB_SUB, ["redis.sock"], ["E011"]),
         (PUB_SUB, [{"address": "unix:///redis.sock", "decode_responses": True}], ["E011"]),
         ("channels.layers.InMemoryChannelLayer", None, ["W003"]),
-        (PUB_SUB, ["unix:///redis.sock?socket_timeout=1"], ["W004"]),
-        (PUB_SUB, [{"address": "unix:///redis.sock", "socket_timeout": 2}], ["W004"]),
+        (PUB_SUB, ["unix:///redis.sock?socket_timeout=1"], []),
+        (LISTS, ["unix:///redis.sock?socket_timeout=1"], ["W004"]),
+        (LISTS, [{"address": "unix:///redis.sock", "socket_timeout": 2}], ["W004"]),
     ],
 )
 def test_the_channel_layer(settings, backend, hosts, expected):

@@ -17,7 +17,7 @@ from vendostore.core.database import borrowing, connection, rows
 from vendostore.core.domains import domains
 from vendostore.core.routers import holds_our_tables
 
-OLDEST_POSTGRESQL = 14
+OLDEST_POSTGRESQL = 15
 
 _APPS = ("threads", "knowledge", "elicitation")
 _STALE_READS = "vendostore locks a row and then reads, which sees the latest data only under READ COMMITTED."
@@ -27,7 +27,9 @@ SELECT current_setting('server_version_num')::int / 10000, current_setting('serv
     quote_ident(current_user), quote_ident(current_database())
 """
 _EXTENSION = """
-SELECT installed_version IS NOT NULL,
+SELECT string_to_array(coalesce(installed_version, default_version), '.')::int[]
+        >= string_to_array(%(oldest)s, '.')::int[],
+    installed_version IS NOT NULL,
     EXISTS (
         SELECT FROM pg_extension JOIN pg_namespace space ON space.oid = extnamespace
         WHERE extname = name AND nspname = ANY(current_schemas(true))
@@ -132,8 +134,8 @@ def _server() -> Iterator[CheckMessage]:
             id="vendostore.E005",
         )
     for domain in domains():
-        for extension in domain.extensions:
-            yield from _extension(extension, domain.name)
+        for extension, oldest in domain.extensions.items():
+            yield from _extension(extension, oldest, domain.name)
     yield from _skipped_migrations()
 
 
@@ -141,23 +143,29 @@ def _too_old(problem: str) -> CheckMessage:
     return Error(problem, hint="Upgrade the server.", id="vendostore.E007")
 
 
-def _extension(name: str, app: str) -> Iterator[CheckMessage]:
+def _extension(name: str, oldest: str, app: str) -> Iterator[CheckMessage]:
     need = f"The app {app!r} needs the PostgreSQL extension {name!r}"
-    match rows(_EXTENSION, {"name": name}):
+    match rows(_EXTENSION, {"name": name, "oldest": oldest}):
         case []:
             yield Error(
                 f"{need}, which the server does not have.",
                 hint="Install it on the server. For 'vector', the package is called pgvector.",
                 id="vendostore.E009",
             )
-        case [(True, False, _)]:
+        case [(False, _, _, _)]:
+            yield Error(
+                f"{need} in version {oldest} or later.",
+                hint=f"Upgrade its package and, if it is in use, run: ALTER EXTENSION {name} UPDATE",
+                id="vendostore.E009",
+            )
+        case [(_, True, False, _)]:
             yield Error(
                 f"{need}, whose schema is not on the search path.",
                 hint=f"Add it to the search_path, or run: ALTER EXTENSION {name} SET SCHEMA public",
                 id="vendostore.E009",
             )
         # Not an error: managed servers let some ordinary roles create extensions.
-        case [(False, _, False)]:
+        case [(_, False, _, False)]:
             yield Warning(
                 f"{need}, which this role may not be allowed to create.",
                 hint=f"As a superuser, run in this database: CREATE EXTENSION {name}",

@@ -23,8 +23,8 @@ class Domain(AppConfig):
     """The config of a vendostore app. It loads before the models do, so its methods import lazily."""
 
     default_auto_field = "django.db.models.BigAutoField"
-    # The PostgreSQL extensions that its migrations create.
-    extensions: Sequence[str] = ()
+    # The PostgreSQL extensions that its migrations create, each with its oldest usable version.
+    extensions: Mapping[str, str] = {}
 
     def import_models(self) -> None:
         # Without the core Django cannot load the models, and so never gets as far as its system checks.
