@@ -24,7 +24,7 @@ class WithoutData(logging.Filter):
         if record.name in _ABOUT_REQUESTS and isinstance(record.args, tuple) and record.args:
             match = getattr(getattr(record, "request", None), "resolver_match", None)
             given = [name_of(each) if isinstance(each, BaseException) else each for each in record.args[:-1]]
-            record.args = (*given, f"/{match.route}" if match else "(no route)")
+            record.args = (*given, "/" + match.route.strip("^/?$") if match else "(no route)")
         elif not record.name.startswith(_KNOWN):
             record.msg, record.args = f"(text withheld; see {record.pathname}:{record.lineno})", None
         return without_error_text(record)

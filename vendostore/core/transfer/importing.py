@@ -10,7 +10,7 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, Invalid, VendostoreError, invalid
 from vendostore.contract.fields import check_choice, check_int, check_object, check_subject
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic, borrowing
+from vendostore.core.database import atomic, borrowing, rows
 from vendostore.core.domains import transfers
 from vendostore.core.transfer.loading import Loading
 from vendostore.core.transfer.records import CLOSING, FORMAT, OPENING, check_fields, check_time
@@ -38,6 +38,8 @@ def import_subject(file: BinaryIO, *, resume_approved: bool = False) -> Report:
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
     try:
         with atomic():
+            # Foreign keys keep their first plan, and no statistics show the tables growing meanwhile.
+            rows("SET LOCAL enable_seqscan = off")
             records = _records(text, loading)
             loading.subject = _open(next(records, {}))
             return Report(loading.subject, _load(records, loading), loading.changes)
