@@ -92,8 +92,9 @@ def _word_pattern() -> re.Pattern[str]:
     # `\w` leaves out combining marks, which are the vowels of Indic scripts.
     marks = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c).startswith("M"))
     letter = rf"[^\W_{_UNSPACED}]"
-    part = rf"{letter}++(?:[{marks}]++{letter}*+)*+"
-    return re.compile(rf"([{_UNSPACED}]+)|({part}(?:(?:-|_++|(?<=\d)\.(?=\d)){part})*+)")
+    # The repeated groups are atomic: in Python 3.11.2 (Debian 12), `(?:...)*+` keeps part of a failed repeat.
+    part = rf"{letter}++(?>[{marks}]++{letter}*+)*+"
+    return re.compile(rf"([{_UNSPACED}]+)|({part}(?>(?:-|_++|(?<=\d)\.(?=\d)){part})*+)")
 
 
 @functools.lru_cache(10_000)
