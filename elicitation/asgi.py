@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Awaitable, Iterator, MutableMapping
+from collections.abc import Awaitable, MutableMapping
 from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent
@@ -17,7 +17,7 @@ from elicitation.views import check_wait
 from vendostore.contract.errors import VendostoreError
 from vendostore.core.asgi import authenticate, route_of
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
-from vendostore.core.signals import server_stopping
+from vendostore.core.stopping import until_stopping
 
 
 class Waits:
@@ -27,16 +27,12 @@ class Waits:
         self._application = application
         self._sockets = {f"{prefix}/v1/ws": Consumer, f"{prefix}/inbox/ws": InboxConsumer}
         self._poll_route = re.compile(rf"{re.escape(prefix)}/v1/elicitations/([^/]+)(/execution)?/?")
-        self._stopping = False
-        self._sleepers: set[asyncio.Event] = set()
-        server_stopping.connect(self._stop)
 
     async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] == "websocket" and (
             consumer := self._sockets.get(route_of(scope).removesuffix("/"))
         ):
-            with self._stop_event() as stopping:
-                await consumer(scope, receive, send).serve(stopping)
+            await consumer(scope, receive, send).serve()
         elif (
             scope["type"] == "http"
             and scope["method"] == "GET"
@@ -68,8 +64,8 @@ class Waits:
         # The core wrapper has read the whole body, so all that can follow it is the client's leaving.
         unread = [await receive()]
         departure: Awaitable[object] = asyncio.ensure_future(receive())
-        with self._stop_event() as stopping:
-            if await first_of(news(), departure, stopping.wait()) is departure:
+        async with until_stopping():
+            if await first_of(news(), departure) is departure:
                 return
 
         async def replay() -> MutableMapping[str, Any]:
@@ -77,19 +73,3 @@ class Waits:
 
         del query["wait"]
         await self._application({**scope, "query_string": query.urlencode().encode()}, replay, send)
-
-    @contextlib.contextmanager
-    def _stop_event(self) -> Iterator[asyncio.Event]:
-        stopping = asyncio.Event()
-        if self._stopping:
-            stopping.set()
-        self._sleepers.add(stopping)
-        try:
-            yield stopping
-        finally:
-            self._sleepers.discard(stopping)
-
-    def _stop(self, **_: Any) -> None:
-        self._stopping = True
-        for stopping in self._sleepers:
-            stopping.set()

@@ -24,6 +24,7 @@ from vendostore.core.asgi import header
 from vendostore.core.conf import conf
 from vendostore.core.domains import AsgiScope, Receive, Send
 from vendostore.core.principals import Principal
+from vendostore.core.stopping import until_stopping
 
 AUTH_SECONDS = 5.0
 UNAUTHENTICATED, RESTARTING, TRY_LATER = 4401, 1012, 1013
@@ -68,13 +69,14 @@ class Consumer:
         self._inbox_queued = False
         self._inbox_shown: list[tuple[str, str]] | None = None
 
-    async def serve(self, stopping: asyncio.Event) -> None:
+    async def serve(self) -> None:
         await self._receive()
         with contextlib.suppress(_Disconnected, OSError):
             # Accepted first: a browser cannot see the code of a refused handshake.
             await self._send({"type": "websocket.accept"})
             try:
-                await first_of(self._converse(), stopping.wait())
+                async with until_stopping():
+                    await self._converse()
                 code = RESTARTING
             except Unavailable:
                 code = TRY_LATER

@@ -1,11 +1,8 @@
 """Mounts `/mcp`: the host check, credentials, the body limit and the keys of request states."""
 
-import asyncio
-import contextlib
 import functools
 import io
 from importlib import import_module
-from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
@@ -23,7 +20,7 @@ from vendostore.core.conf import conf
 from vendostore.core.cors import allows_origin
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
 from vendostore.core.rest.replies import error_reply
-from vendostore.core.signals import server_stopping
+from vendostore.core.stopping import until_stopping
 from vendostore.core.store import LocalVendostore
 
 _JSON_RPC_INVALID_REQUEST = -32600
@@ -41,9 +38,6 @@ class McpMount:
         self._prefix = prefix
         self._routes = (f"{prefix}/mcp", f"{prefix}/mcp/")
         self._sdk_loaded = False
-        self._stopping = False
-        self._holds: set[asyncio.Timeout] = set()
-        server_stopping.connect(self._stop)
 
     async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or route_of(scope) not in self._routes:
@@ -71,27 +65,17 @@ class McpMount:
             scopes=principal.scopes,
             identity=f"{credential.key.id}:{principal.subject or ''}",
             base_url=origin + scope.get("root_path", "") + self._prefix,
-            wait=functools.partial(self._hold, scope, store),
+            wait=functools.partial(_hold, scope, store),
         )
         await Exchange(caller, _state_keys(), conf().max_question_seconds).serve(body, scope, receive, send)
 
-    async def _hold(self, scope: AsgiScope, store: LocalVendostore, id: str, seconds: float) -> Question:
-        question = None
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(0 if self._stopping else None) as hold:
-                self._holds.add(hold)
-                try:
-                    question = await store.elicitation.await_result(id, seconds)
-                finally:
-                    self._holds.discard(hold)
-        await authenticate(scope)  # The key may have been revoked meanwhile.
-        return question or await store.elicitation.await_result(id, 0)
 
-    def _stop(self, **_: Any) -> None:
-        self._stopping = True
-        for hold in self._holds:
-            if not hold.expired():
-                hold.reschedule(0)
+async def _hold(scope: AsgiScope, store: LocalVendostore, id: str, seconds: float) -> Question:
+    question = None
+    async with until_stopping():
+        question = await store.elicitation.await_result(id, seconds)
+    await authenticate(scope)  # The key may have been revoked meanwhile.
+    return question or await store.elicitation.await_result(id, 0)
 
 
 def _checked_origin(scope: AsgiScope) -> str:
