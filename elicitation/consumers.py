@@ -158,17 +158,22 @@ class Consumer:
             await self._outbox.join()
 
     async def _subscribe(self, topic: str, id: Any) -> None:
-        def deliver(value: object) -> None:
+        def end_with(frame: JsonObject) -> None:
             if self._subscriptions.pop((topic, id), None):
-                field = "elicitation" if topic == "result" else "execution"
-                self._outbox.put_nowait({"type": topic, "id": id, field: value})
+                self._outbox.put_nowait(frame)
+
+        def deliver(value: object) -> None:
+            end_with({"type": topic, "id": id, "elicitation" if topic == "result" else "execution": value})
+
+        def fail(error: VendostoreError) -> None:
+            end_with({"type": "error", "error": error.to_wire(), "topic": topic, "id": id})
 
         if (topic, id) not in self._subscriptions:
             conf().enforce("max_subscriptions", len(self._subscriptions) + 1, "subscriptions")
             if topic == "result":
-                unsubscribe = await self._store.asubscribe_result(id, deliver)
+                unsubscribe = await self._store.asubscribe_result(id, deliver, on_error=fail)
             elif topic == "execution":
-                unsubscribe = await self._store.asubscribe_fallback_result(id, deliver)
+                unsubscribe = await self._store.asubscribe_fallback_result(id, deliver, on_error=fail)
             else:
                 unsubscribe = self._watch_inbox()
             self._subscriptions[topic, id] = unsubscribe

@@ -127,3 +127,17 @@ def test_without_valid_credentials_the_socket_closes(server, subject):
         with open_socket(server, query=f"?token={key}") as socket:
             socket.send(**first)
             assert socket.close_code() == 4401
+
+
+def test_a_subscription_that_can_never_be_served_ends_with_an_error(socket, local):
+    local.elicitation.set_pending("s2", "Go on?", id="plain")
+    park(local.elicitation, "gone")
+    local.sessions.delete("s1")
+    for topic, id, details in [
+        ("result", "gone", {"deleted": True}),
+        ("execution", "plain", {"parked": False}),
+    ] * 2:
+        socket.subscribe(topic, id)
+        frame = socket.next()
+        assert (frame["type"], frame["topic"], frame["id"]) == ("error", topic, id)
+        assert (frame["error"]["code"], frame["error"]["details"]) == ("not_found", details)

@@ -96,6 +96,9 @@ def test_a_wait_for_a_deleted_question_ends_at_once(store, questions):
     store.sessions.delete("s1")
     with pytest.raises(NotFound):
         questions.wait_result("q1")
+    answers, errors = Calls(), Calls()
+    questions.subscribe_result("q1", answers, on_error=errors)
+    assert isinstance(errors.next(), NotFound) and answers.empty()
 
 
 def test_close_ends_this_stores_waits_only(store, questions, subject, background):

@@ -23,7 +23,7 @@ from vendostore.contract.errors import (
 )
 from vendostore.contract.questions import Question, Questions
 from vendostore.contract.twins import in_thread, twin
-from vendostore.contract.watches import Unsubscribe, check_blocking, finished
+from vendostore.contract.watches import OnError, Unsubscribe, check_blocking, finished
 
 _RENEWALS_PER_LEASE = 4
 _RETRY_SECONDS = 0.25
@@ -137,17 +137,25 @@ class Elicitation(Questions):
         watch = self._follow_execution(id, await in_thread(self._known_outcome, id))
         return await self._watches.await_(watch, timeout) or await self.aget_fallback_result(id)
 
-    def subscribe_fallback_result(self, id: str, callback: Callable[[Execution], object]) -> Unsubscribe:
+    def subscribe_fallback_result(
+        self, id: str, callback: Callable[[Execution], object], *, on_error: OnError | None = None
+    ) -> Unsubscribe:
         """As `subscribe_result`, for the call's outcome."""
         check_blocking(callback, "callback", "asubscribe_fallback_result")
-        return self._watches.subscribe(self._follow_execution(id, self._known_outcome(id)), callback)
+        return self._watches.subscribe(
+            self._follow_execution(id, self._known_outcome(id)), callback, on_error
+        )
 
     async def asubscribe_fallback_result(
-        self, id: str, callback: Callable[[Execution], Awaitable[object] | object]
+        self,
+        id: str,
+        callback: Callable[[Execution], Awaitable[object] | object],
+        *,
+        on_error: OnError | None = None,
     ) -> Unsubscribe:
         """As `asubscribe_result`, for the call's outcome."""
         watch = self._follow_execution(id, await in_thread(self._known_outcome, id))
-        return self._watches.subscribe_on_loop(watch, callback)
+        return self._watches.subscribe_on_loop(watch, callback, on_error)
 
     def resume(self, id: str, run: Callable[[Any, Any], Any], timeout: float | None = None) -> Execution:
         """Wait for the answer and, on `accept`, call `run(tool_input, content)`: once among all callers.

@@ -12,7 +12,7 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import Invalid, NotFound
 from vendostore.contract.twins import in_thread, twin
 from vendostore.contract.values import Page
-from vendostore.contract.watches import Unsubscribe, Watches, check_blocking, check_timeout, finished
+from vendostore.contract.watches import OnError, Unsubscribe, Watches, check_blocking, check_timeout, finished
 
 Mode = Literal["form", "url"]
 Status = Literal["pending", "accept", "decline", "cancel", "expired"]
@@ -192,25 +192,37 @@ class Questions(ABC):
         return closed or await self.aget(asked.id) or asked.withdrawn()
 
     def subscribe_result(
-        self, id: str, callback: Callable[[Question], object], session_id: str | None = None
+        self,
+        id: str,
+        callback: Callable[[Question], object],
+        session_id: str | None = None,
+        *,
+        on_error: OnError | None = None,
     ) -> Unsubscribe:
         """Have `callback` called once, on another thread, with the closed question.
 
-        It may be closed already, or not exist yet. Call the returned function to unsubscribe.
+        It may be closed already, or not exist yet. Call the returned function to unsubscribe. If no answer
+        can ever come, as for a question that was deleted before, `on_error` is called instead.
         """
         check_blocking(callback, "callback", "asubscribe_result")
         watch = self._follow(id, self.get(id, session_id))
-        return self._watches.subscribe(watch, lambda closed: callback(_found(id, session_id, closed)))
+        return self._watches.subscribe(
+            watch, lambda closed: callback(_found(id, session_id, closed)), on_error
+        )
 
     async def asubscribe_result(
         self,
         id: str,
         callback: Callable[[Question], Awaitable[object] | object],
         session_id: str | None = None,
+        *,
+        on_error: OnError | None = None,
     ) -> Unsubscribe:
         """As `subscribe_result`, but `callback` runs on this event loop and may be async."""
         watch = self._follow(id, await self.aget(id, session_id))
-        return self._watches.subscribe_on_loop(watch, lambda closed: callback(_found(id, session_id, closed)))
+        return self._watches.subscribe_on_loop(
+            watch, lambda closed: callback(_found(id, session_id, closed)), on_error
+        )
 
     def close(self) -> None:
         """End this store's subscriptions. Its open waits raise `Unavailable`."""

@@ -10,12 +10,13 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from vendostore.contract.errors import NotFound, Unavailable, invalid
+from vendostore.contract.errors import NotFound, Unavailable, VendostoreError, invalid
 from vendostore.contract.fields import check_number
 from vendostore.contract.forks import PerProcess
 
 Value = TypeVar("Value")
 Unsubscribe = Callable[[], None]
+OnError = Callable[[VendostoreError], object]
 
 logger = logging.getLogger("vendostore.elicitation")
 
@@ -83,13 +84,15 @@ class Watches(PerProcess):
             awaitable.cancel()
             watch.cancel()
 
-    def subscribe(self, watch: Future[Value], callback: Callable[[Value], object]) -> Unsubscribe:
+    def subscribe(
+        self, watch: Future[Value], callback: Callable[[Value], object], on_error: OnError | None
+    ) -> Unsubscribe:
         """Call back on a pool of this store's own, so that a slow callback delays no waiter."""
 
         def call() -> None:
             self._calling.active = True
             with _contained():
-                callback(watch.result())
+                _deliver(watch, callback, on_error)
             self._after_callback()
 
         def dispatch() -> None:
@@ -101,14 +104,17 @@ class Watches(PerProcess):
         return self._when_done(watch, dispatch)
 
     def subscribe_on_loop(
-        self, watch: Future[Value], callback: Callable[[Value], Awaitable[object] | object]
+        self,
+        watch: Future[Value],
+        callback: Callable[[Value], Awaitable[object] | object],
+        on_error: OnError | None,
     ) -> Unsubscribe:
         """Call back on the running event loop, and await what the callback returns."""
         loop = asyncio.get_running_loop()
 
         async def call() -> None:
             with _contained():
-                if inspect.isawaitable(returned := callback(watch.result())):
+                if inspect.isawaitable(returned := _deliver(watch, callback, on_error)):
                     await returned
 
         def start() -> None:
@@ -153,6 +159,12 @@ class Watches(PerProcess):
     def _forget(self, watch: Future[Any]) -> None:
         with self._lock:
             self._open.discard(watch)
+
+
+def _deliver(watch: Future[Value], callback: Callable[[Value], object], on_error: OnError | None) -> object:
+    if on_error and isinstance(error := watch.exception(), VendostoreError):
+        return on_error(error)
+    return callback(watch.result())
 
 
 @contextlib.contextmanager
