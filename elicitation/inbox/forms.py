@@ -10,6 +10,7 @@ from elicitation.inbox import visible
 from elicitation.inbox.fields import ABSENT, Several, field_for, json_box
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import Invalid
+from vendostore.contract.form_fields import is_nullable, plain_field
 
 # Django refuses a request with over 1,000 values.
 _MAX_VALUES = 900
@@ -69,9 +70,9 @@ class AnswerForm(forms.Form):
             return False
         self._properties, values = {}, 0
         for position, (key, given) in enumerate(properties.items()):
-            simple = _simplified(given, schema)
+            simple = plain_field(given, schema)
             # Pydantic's `x: int | None` is required, and only the box can say null.
-            field = None if key in required and _is_nullable(given) else field_for(simple, key in required)
+            field = None if key in required and is_nullable(given) else field_for(simple, key in required)
             name = f"f{position}"
             self._properties[name] = key
             self._add(name, field or json_box(simple, key in required), key, simple, given, is_json=not field)
@@ -92,24 +93,3 @@ class AnswerForm(forms.Form):
             notes.append(f"({bounds})" if notes else bounds.capitalize())
         field.help_text = visible.prose(" ".join(notes))
         self.fields[name] = field
-
-
-def _is_nullable(schema: object) -> bool:
-    branches = schema.get("anyOf", ()) if isinstance(schema, dict) else ()
-    return len(branches) == 2 and {"type": "null"} in branches
-
-
-def _simplified(schema: Any, root: JsonObject) -> JsonObject:
-    """See through the two wrappers that Pydantic puts round plain fields: "or null", and a named enum."""
-    if not isinstance(schema, dict):
-        return {}
-    if _is_nullable(schema):
-        other = schema["anyOf"][schema["anyOf"][0] == {"type": "null"}]
-        outer = {word: value for word, value in schema.items() if word != "anyOf" and value is not None}
-        schema = {**other, **outer} if isinstance(other, dict) else outer
-    definitions = root.get("$defs")
-    if isinstance(definitions, dict) and schema.get("$ref", "").startswith("#/$defs/"):
-        named = definitions.get(schema["$ref"].removeprefix("#/$defs/"))
-        if isinstance(named, dict) and isinstance(values := named.get("enum"), list):
-            return {**schema, "enum": values}
-    return dict(schema)

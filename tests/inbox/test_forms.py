@@ -44,6 +44,8 @@ LEFT_OUT = object()
         ({"type": "array", "items": {"anyOf": SIZES}, "default": ["s"]}, [], []),
         ({"anyOf": [INTEGER, {"type": "null"}], "default": None}, "7", 7),
         ({"$ref": "#/$defs/Size"}, "1", "xl"),
+        ({"type": "array", "items": {"$ref": "#/$defs/Size"}}, ["0", "1"], ["s", "xl"]),
+        ({"type": ["string", "null"]}, "plain words", "plain words"),
         ({"type": "object"}, '\ufeff{"z": [1.0, null], "a": {}}', {"z": [1.0, None], "a": {}}),
     ],
 )

@@ -1,10 +1,13 @@
 """Asking through `/mcp`, on real servers."""
 
 import asyncio
+import enum
 import json
+import uuid
 from urllib.parse import parse_qs, quote, urlsplit
 
 import httpx2
+import pydantic
 import pytest
 from mcp import MCPError
 from mcp.types import ElicitationCapability, ElicitResult, FormElicitationCapability, UrlElicitationCapability
@@ -79,6 +82,24 @@ async def test_all_five_enum_shapes_are_shown(server, key):
     async with connect(server, key, elicitation_callback=person) as client:
         answer = await call(client, "ask_user", **{**QUESTION, "requested_schema": schema})
     assert (person.shown[0].requested_schema, answer["content"]) == (schema, content)
+
+
+async def test_a_pydantic_model_with_optional_fields_and_enums_is_shown_as_a_form(server, key):
+    size = enum.StrEnum("Size", ["s", "xl"])
+    model = pydantic.create_model(
+        "Order", size=size, spares=list[size], note=(str | None, None), token=(uuid.UUID | None, None)
+    )
+    person = Person(accept(size="xl", spares=["s"]))
+    async with connect(server, key, elicitation_callback=person) as client:
+        answer = await call(client, "ask_user", **{**QUESTION, "requested_schema": model.model_json_schema()})
+    assert answer["content"] == {"size": "xl", "spares": ["s"]}
+    sizes = {"type": "string", "enum": ["s", "xl"]}
+    assert person.shown[0].requested_schema["properties"] == {
+        "size": sizes,
+        "spares": {"type": "array", "items": sizes, "title": "Spares"},
+        "note": {"type": "string", "title": "Note"},
+        "token": {"type": "string", "title": "Token"},
+    }
 
 
 async def test_an_answer_that_does_not_fit_is_asked_again_with_the_reason(server, key):

@@ -8,10 +8,13 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import storable
+from vendostore.contract.form_fields import is_nullable, plain_field
 from vendostore.contract.questions import Mode, Question
 from vendostore.mcp.surrogates import holds_surrogates
 
 ToolContext = Context[Any, Any]
+
+_FORMATS = ("email", "uri", "date", "date-time")
 
 
 def can_show(ctx: ToolContext, mode: Mode) -> bool:
@@ -31,9 +34,20 @@ def request_for(question: Question, notice: str = "") -> ElicitRequest | None:
     if question.url is not None:
         return ElicitRequest(params=ElicitRequestURLParams(message=message, url=question.url))
     schema = {"type": "object", "properties": {}, **(question.requested_schema or {})}
+    schema["properties"] = {name: _as_field(name, schema) for name in schema["properties"]}
     if not _is_flat_form(schema) or holds_surrogates(schema):
         return None
     return ElicitRequest(params=ElicitRequestFormParams(message=message, requested_schema=schema))
+
+
+def _as_field(name: str, schema: JsonObject) -> JsonObject:
+    given = schema["properties"][name]
+    if name in schema.get("required", ()) and is_nullable(given):
+        return {}  # No form field can say null.
+    field = plain_field(given, schema)
+    if field.get("format") not in _FORMATS:
+        field.pop("format", None)  # The protocol allows no other, and the store checks no other.
+    return field
 
 
 def _is_flat_form(schema: JsonObject) -> bool:
