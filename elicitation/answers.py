@@ -14,6 +14,7 @@ from jsonschema import Draft202012Validator, FormatChecker, ValidationError, val
 from elicitation.schemas import plain_schema
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import Invalid, invalid
+from vendostore.contract.form_fields import is_nullable
 
 Keyword = Callable[[Any, Any, Any, JsonObject], Iterable[ValidationError] | None]
 
@@ -40,8 +41,11 @@ def check_answer(content: Any, schema: JsonObject | None) -> None:
     _deadline.set(time.thread_time() + MAX_CPU_SECONDS)
     _choices.set({})
     # No content is an empty form.
-    errors = itertools.islice(validator.iter_errors({} if content is None else content), _MAX_PROBLEMS)
-    problems: list[JsonObject] = [{"path": list(error.path), "message": _explain(error)} for error in errors]
+    found = validator.iter_errors({} if content is None else content)
+    errors = itertools.islice(itertools.chain.from_iterable(map(_causes, found)), _MAX_PROBLEMS)
+    problems: list[JsonObject] = [
+        {"path": list(error.absolute_path), "message": _explain(error)} for error in errors
+    ]
     if problems:
         field = ".".join(["content", *(f"{step!s:.100}" for step in problems[0]["path"])])
         raise Invalid(
@@ -60,6 +64,16 @@ def _hashable(value: Any) -> Hashable:
     if isinstance(value, list):
         return ("list", *map(_hashable, value))
     return ("boolean", value) if isinstance(value, bool) else value
+
+
+def _causes(error: ValidationError) -> Iterator[ValidationError]:
+    """For "this or null", what is wrong with it as this. The stock error says only that it is neither."""
+    causes = [cause for cause in error.context or () if cause.schema != {"type": "null"}]
+    if causes and error.validator == "anyOf" and is_nullable({"anyOf": error.validator_value}):
+        for cause in causes:
+            yield from _causes(cause)
+    else:
+        yield error
 
 
 def _explain(error: ValidationError) -> str:
