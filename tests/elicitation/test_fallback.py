@@ -233,3 +233,9 @@ def test_a_runner_killed_midway_is_interrupted_and_not_run_again(local, subject,
             runner.kill()
     assert local.elicitation.resume("c1", never, PATIENCE) == Execution(success=False, error="interrupted")
     assert local.elicitation.list(resumable=True).items == []
+
+
+def test_a_coroutine_that_nobody_awaits_is_no_success(local):
+    approved(local.elicitation)
+    outcome = local.elicitation.resume("c1", lambda *_: asyncio.sleep(0))
+    assert not outcome.success and "aresume" in outcome.error

@@ -173,7 +173,11 @@ class Elicitation(Questions):
             call, claim = won
             with self._renewing(id, claim):
                 try:
-                    outcome = Execution(success=True, result=run(call.tool_input, call.content))
+                    result = run(call.tool_input, call.content)
+                    if inspect.iscoroutine(result):  # A lambda round an async function, whose body never ran.
+                        result.close()
+                        raise invalid("run", "returned a coroutine, which was not run; aresume awaits one")
+                    outcome = Execution(success=True, result=result)
                 except Exception as error:
                     outcome = _failure(error)
                 return self._report(id, claim, outcome)
