@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection, transaction
@@ -47,11 +48,11 @@ def on_own_redis(own_redis, local, monkeypatch):
         local.close()
 
 
-def answer_elsewhere(subject, count=1):
+def answer_elsewhere(subject, count=1, *, may_warn=False):
     done = subprocess.run(
         [sys.executable, "-c", ANSWERER, subject, str(count)], capture_output=True, text=True
     )
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0 and (may_warn or not done.stderr), done.stderr
 
 
 def ask_and_subscribe(questions, count=1):
@@ -128,6 +129,16 @@ def test_an_outage_blocks_nobody_is_logged_once_and_ends(
     assert calls.next().id == "q0"
     assert (caplog.text.count("Redis does not answer"), "Traceback" in caplog.text) == (1, False)
     wait_until(lambda: len(on_own_redis.client.client_list()) <= 3)
+
+
+def test_an_answer_given_while_redis_is_stopped_arrives_within_a_second(questions, subject, on_own_redis):
+    questions.set_pending("s0", "Go on?", id="q0")
+    arrivals = Calls()
+    questions.subscribe_result("q0", lambda answer: arrivals(datetime.now(UTC) - answer.resolved_at))
+    wait_until(on_own_redis.groups)
+    on_own_redis.stop()
+    answer_elsewhere(subject, may_warn=True)
+    assert arrivals.next() < timedelta(seconds=1)
 
 
 def test_close_leaves_no_thread_or_socket(questions, on_own_redis):
