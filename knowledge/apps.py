@@ -1,9 +1,10 @@
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.urls import URLPattern
 
 from vendostore.core import domains
+from vendostore.core.signals import sessions_deleting
 
 if TYPE_CHECKING:
     from vendostore.core.principals import Principal
@@ -15,6 +16,9 @@ class KnowledgeConfig(domains.Domain):
     label = "vendostore_knowledge"
     verbose_name = "Blackboards and toolsets"
     extensions = {"vector": "0.7"}  # Older ones cannot analyse a column of mixed widths.
+
+    def ready(self) -> None:
+        sessions_deleting.connect(_forget_sessions)
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from knowledge.store import KnowledgeStore
@@ -38,12 +42,24 @@ class KnowledgeConfig(domains.Domain):
         return transfer
 
     def erase(self, subject: str) -> None:
+        from knowledge.mirror.cache import forget_on_commit
         from knowledge.models import Toolset
 
         Toolset.objects.filter(subject=subject).delete()
+        forget_on_commit(lambda place: place.subject == subject)
 
     def readiness(self) -> Mapping[str, str]:
         from knowledge.embedders.pool import embedding_pool
 
         pool = embedding_pool()
         return {"embedder": "none" if pool is None else pool.state}
+
+
+def _forget_sessions(subject: str, session_keys: Sequence[int], **_: Any) -> None:
+    from knowledge.mirror.cache import forget_on_commit
+    from vendostore.core.models import Session
+
+    names = set(Session.objects.filter(pk__in=session_keys).values_list("public_id", flat=True))
+    forget_on_commit(
+        lambda place: place.name in names and (place.subject, place.kind) == (subject, "session")
+    )

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from knowledge import reading, search
 from knowledge.corpora import NO_VECTORS, Place
 from knowledge.indexing import configured_model, index_entries
+from knowledge.mirror.cache import forget_on_commit
 from knowledge.writing import write_to_session
 from vendostore.contract import codec
 from vendostore.contract import knowledge as contract
@@ -96,7 +97,9 @@ class KnowledgeStore(Store, contract.Knowledge):
 
     @operation("write")
     def delete_session(self, session_id: str) -> None:
-        rows(_REMOVE, {**self._place(session_id)._asdict(), "entry_id": None})
+        place = self._place(session_id)
+        rows(_REMOVE, {**place._asdict(), "entry_id": None})
+        forget_on_commit(lambda held: held == place)
 
     @operation("read")
     def semantic_query(

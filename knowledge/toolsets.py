@@ -7,6 +7,7 @@ from knowledge import reading
 from knowledge.arrays import read_vectors
 from knowledge.corpora import Place
 from knowledge.indexing import Index, Passage, configured_model, index_entries
+from knowledge.mirror.cache import forget_on_commit
 from knowledge.models import Corpus, Toolset
 from knowledge.search import search
 from knowledge.terms import spell_out
@@ -61,7 +62,9 @@ class ToolStore(Store, contract.Tools):
 
     @operation("write")
     def delete(self, toolset: str) -> None:
-        Toolset.objects.filter(subject=self.subject, name=self._place(toolset).name).delete()
+        place = self._place(toolset)
+        Toolset.objects.filter(subject=self.subject, name=place.name).delete()
+        forget_on_commit(lambda held: held == place)
 
     @operation("read")
     def lookup(self, toolset: str, name: str) -> Tool | None:

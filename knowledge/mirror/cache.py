@@ -1,10 +1,11 @@
-"""Which corpora a worker holds: the ones searched last, up to `MIRROR_BYTES`."""
+"""Which corpora a worker holds: the ones searched last, up to `MIRROR_BYTES`, until they fall idle."""
 
 import functools
 import os
 import threading
+import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,13 +14,15 @@ from knowledge.corpora import Place, Space
 from knowledge.mirror.replica import Replica
 from vendostore.contract.limits import KIB
 from vendostore.core.conf import conf
-from vendostore.core.database import connection, rows
+from vendostore.core.database import connection, on_commit, rows
 
 _READ_CHANGES = """SELECT * FROM vendostore_read_changes(
     %(subject)s, %(kind)s, %(name)s, %(epoch)s, %(version)s, %(max_size)s)"""
 _BYTES_A_SLOT = 4 * KIB
 # Dead rows are tolerated up to the size of the live ones, and this much more.
 _SLACK = 256 * KIB
+# Bounds how long a worker holds what has expired, or what another worker has deleted.
+_IDLE_SECONDS = 600.0
 
 
 class Current(NamedTuple):
@@ -38,6 +41,7 @@ class _Slot:
     corpus_size: int = 0
     too_big: int | None = None
     counted: int = 0
+    used_at: float = 0
 
 
 class Mirror:
@@ -45,6 +49,7 @@ class Mirror:
         self.size = 0
         self._slots: OrderedDict[Place, _Slot] = OrderedDict()
         self._lock = threading.Lock()
+        self._sweeping = False
 
     @contextmanager
     def current(self, place: Place) -> Iterator[Current | None]:
@@ -54,6 +59,10 @@ class Mirror:
         with self._lock:
             slot = self._slots.get(place) or self._slots.setdefault(place, _Slot())
             self._slots.move_to_end(place)
+            slot.used_at = time.monotonic()
+            if not self._sweeping:
+                threading.Thread(target=self._sweep, name="vendostore-mirror", daemon=True).start()
+                self._sweeping = True
         with slot.lock:
             try:
                 yield _refresh(slot, place)
@@ -64,6 +73,26 @@ class Mirror:
                 raise
             finally:
                 self._settle(slot, place)
+
+    def forget(self, is_gone: Callable[[Place], bool]) -> None:
+        with self._lock:
+            for place in list(filter(is_gone, self._slots)):
+                self.size -= self._slots.pop(place).counted
+
+    def _sweep(self) -> None:
+        while pause := self._drop_idle():
+            time.sleep(pause)
+
+    def _drop_idle(self) -> float | None:
+        """The seconds until the next slot falls idle, or None if there is none left."""
+        with self._lock:
+            while self._slots:
+                left = next(iter(self._slots.values())).used_at + _IDLE_SECONDS - time.monotonic()
+                if left > 0:
+                    return left
+                self.size -= self._slots.popitem(last=False)[1].counted
+            self._sweeping = False
+            return None
 
     def _settle(self, slot: _Slot, place: Place) -> None:
         cap, replica = conf().mirror_bytes, slot.replica
@@ -107,6 +136,11 @@ def _refresh(slot: _Slot, place: Place) -> Current | None:
 @functools.cache
 def mirror() -> Mirror:
     return Mirror()
+
+
+def forget_on_commit(is_gone: Callable[[Place], bool]) -> None:
+    """Take deleted content out of this worker's memory. Searches are right without this."""
+    on_commit(lambda: mirror().forget(is_gone))
 
 
 if hasattr(os, "register_at_fork"):

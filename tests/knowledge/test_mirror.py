@@ -1,6 +1,7 @@
 """The mirror is never stale or foreign, and keeps to its size."""
 
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,11 +9,13 @@ import pytest
 from django.db import connection, transaction
 
 from knowledge import scanning
+from knowledge.corpora import Place
+from knowledge.mirror import cache
 from knowledge.mirror.cache import mirror
 from knowledge.mirror.replica import Replica
 from tests.knowledge.samples import contents, ids, pointing
 from tests.support.queries import round_trips
-from tests.support.waiting import race
+from tests.support.waiting import race, wait_until
 
 
 @pytest.fixture
@@ -169,3 +172,36 @@ def test_dead_rows_do_not_pile_up(knowledge):
         knowledge.put("s", "x" * 20_000, id="a", embedding=[1])
         knowledge.semantic_query("s", embedding=[1])
         assert mirror().size < 400_000
+
+
+def held_copy(subject, kind, name):
+    with mirror().current(Place(subject, kind, name)) as corpus:
+        return weakref.ref(corpus.replica)
+
+
+@pytest.mark.parametrize(
+    ("delete", "left"),
+    [
+        (lambda store: store.knowledge.delete_session("s"), [False, True, True]),
+        (lambda store: store.sessions.delete("s"), [False, True, True]),
+        (lambda store: store.tools.delete("s"), [True, True, False]),
+        (lambda store: store.erase(), [False, False, False]),
+    ],
+)
+def test_what_a_worker_deletes_leaves_its_memory(local, quick, delete, left):
+    quick.put("s", "secret")
+    quick.put("other", "secret")
+    local.tools.put("s", [{"name": "secret"}])
+    places = [("session", "s"), ("session", "other"), ("toolset", "s")]
+    copies = [held_copy(local.subject, *place) for place in places]
+    delete(local)
+    assert [copy() is not None for copy in copies] == left
+
+
+def test_an_idle_worker_lets_go_of_its_copies(local, knowledge, search, monkeypatch):
+    monkeypatch.setattr(cache, "_IDLE_SECONDS", 0.05)
+    knowledge.put_many("s", pointing(a=[1, 0]))
+    for _ in range(2):
+        copy = held_copy(local.subject, "session", "s")
+        wait_until(lambda copy=copy: copy() is None and mirror().size == 0)
+    assert search() == ["a"]
