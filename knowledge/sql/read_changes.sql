@@ -3,7 +3,8 @@
 -- _max_size, the snapshot is older than the mirror, or the transaction has written and may yet roll back.
 -- `data` holds the keys of all entries if some were removed. Then comes a row for each passage of each
 -- changed entry, with its vector as `data`, or one row for an entry that has none.
--- A restart or a failover can lose commits and so repeat versions; the epoch changes with it.
+-- A restart, a failover or a restored dump can lose commits and so repeat versions. The epoch changes with
+-- each, as it includes the server's start and the table's file.
 -- Lock: none. Indexes: vendostore_entry_version, vendostore_entry_order, vendostore_passage_entry.
 CREATE FUNCTION vendostore_read_changes(
     _subject text, _kind text, _name text, _epoch text, _version bigint, _max_size bigint
@@ -17,8 +18,9 @@ DECLARE
     _corpus bigint := vendostore_find_corpus(_subject, _kind, _name);
     _last_removal bigint;
 BEGIN
-    SELECT c.id, c.size, c.epoch::text || extract(epoch FROM pg_postmaster_start_time()), c.version, c.model,
-        c.width, c.last_removal
+    SELECT c.id, c.size,
+        c.epoch::text || extract(epoch FROM pg_postmaster_start_time()) || pg_relation_filenode(c.tableoid),
+        c.version, c.model, c.width, c.last_removal
     INTO key, size, epoch, version, model, width, _last_removal FROM vendostore_corpus c WHERE c.id = _corpus;
     IF NOT FOUND THEN
         RETURN;

@@ -13,6 +13,7 @@ from knowledge.corpora import Place
 from knowledge.mirror import cache
 from knowledge.mirror.cache import mirror
 from knowledge.mirror.replica import Replica
+from knowledge.models import Corpus
 from tests.knowledge.samples import contents, ids, pointing
 from tests.support.queries import round_trips
 from tests.support.waiting import race, wait_until
@@ -205,3 +206,17 @@ def test_an_idle_worker_lets_go_of_its_copies(local, knowledge, search, monkeypa
         copy = held_copy(local.subject, "session", "s")
         wait_until(lambda copy=copy: copy() is None and mirror().size == 0)
     assert search() == ["a"]
+
+
+def test_a_backup_restored_under_a_running_worker_is_read_afresh(local, knowledge, search):
+    knowledge.put_many("s", pointing(a=[1, 0]))
+    knowledge.put_many("s", pointing(lost=[1, 1]))
+    assert search() == ["a", "lost"]
+
+    # As a restore leaves things: the same epoch at an earlier version, in a table that was written anew.
+    knowledge.delete("s", "lost")
+    Corpus.objects.filter(session__subject=local.subject).update(version=1, last_removal=0)
+    connection.cursor().execute("VACUUM FULL vendostore_corpus")
+
+    knowledge.put_many("s", pointing(b=[1, 1]))
+    assert search() == ["a", "b"]
