@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from knowledge import ranking
+from knowledge.terms import is_identifier
 from vendostore.contract.filters import Condition
 from vendostore.contract.vectors import Vectors
 
@@ -23,7 +24,8 @@ class Query(NamedTuple):
     def rank(self, evidence: ranking.Evidence, ids: Iterable[tuple[str, int]]) -> list[tuple[int, float]]:
         """`ids` pairs ids with entry keys, and must include each id that is anywhere in `naming`."""
         first = [key for entry_id, key in ids if self._names(entry_id)] if self.naming else []
-        return ranking.rank(evidence, self.k, self.min_score, first)
+        identifiers = [at for at, term in enumerate(self.terms or ()) if is_identifier(term)]
+        return ranking.rank(evidence, self.k, self.min_score, first, identifiers)
 
     def _names(self, name: str) -> bool:
         # `get_user` is not named by `get_user_list` or `admin.get_user`, but a full stop may follow it.

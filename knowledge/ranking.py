@@ -15,8 +15,10 @@ _SATURATION = 0.9
 _LENGTH_PENALTY = 0.4
 # In hybrid search: the worth of one standard deviation of BM25, in standard deviations of similarity,
 _RARITY_WEIGHT = 0.2
-# and the worth of holding every word of the query, in units of similarity.
+# the worth of holding every word of the query, in units of similarity.
 _COVERAGE_WEIGHT = 0.2
+# and the worth of holding its identifiers, which a model reads as it would any others like them.
+_IDENTIFIER_WEIGHT = 0.6
 # Keeps the slight differences among passages that all share a word from being blown up.
 _LEAST_BM25_SPREAD = 0.1
 
@@ -39,15 +41,20 @@ class Evidence:
 
 
 def rank(
-    evidence: Evidence, k: int, min_score: float | None = None, first: Collection[int] = ()
+    evidence: Evidence,
+    k: int,
+    min_score: float | None = None,
+    first: Collection[int] = (),
+    identifiers: Sequence[int] = (),
 ) -> list[tuple[int, float]]:
     """The best passage, by position in the evidence, and the score of each of the best `k` entries.
 
     The entries in `first` are lifted over all others. Of two with equal scores, the older wins.
+    `identifiers` gives the places of the query terms that name one thing, as an order number does.
     """
     if k == 0 or len(evidence.entries) == 0:
         return []
-    scores = _score(evidence)
+    scores = _score(evidence, identifiers)
     floor = -math.inf if min_score is None else min_score
     if evidence.similarities is None:
         floor = max(floor, math.ulp(0))
@@ -56,7 +63,7 @@ def rank(
     return _best_of_each_entry(evidence.entries, scores, k, floor)
 
 
-def _score(evidence: Evidence) -> Scores:
+def _score(evidence: Evidence, identifiers: Sequence[int]) -> Scores:
     similarities = evidence.similarities
     if evidence.words is None:
         assert similarities is not None
@@ -72,6 +79,8 @@ def _score(evidence: Evidence) -> Scores:
     # Z-scores say little among a handful of passages; there the share of the query that matched decides.
     coverage = bm25 / full_match
     fused: Scores = similarities + _RARITY_WEIGHT * rarity + _COVERAGE_WEIGHT * coverage
+    for at in identifiers:
+        fused[evidence.words.occurrences[at]] += _IDENTIFIER_WEIGHT / len(identifiers)
     return fused
 
 

@@ -51,6 +51,11 @@ def query_terms(text: str) -> list[str]:
     return list(dict.fromkeys(map(_term, telling or words)))[:_MAX_QUERY_TERMS]
 
 
+def is_identifier(term: str) -> bool:
+    """Whether a term looks like an order number, a code or a hash, and not like a year or a count."""
+    return len(term) >= 5 and not term.isalpha() and sum(map(str.isdigit, term)) >= 3
+
+
 def spell_out(identifier: str) -> str:
     """`getInvoice` or `get_invoice` as the words that a model knows."""
     return _PART_BOUNDARY.sub(" ", identifier).strip()

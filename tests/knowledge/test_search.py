@@ -170,3 +170,14 @@ def test_numpy_vectors_are_taken_and_left_unchanged(local):
     assert vector.tolist() == [3, 4]
     with pytest.raises(errors.Invalid, match="finite"):
         local.knowledge.put("s", "x", embedding=[float("nan"), 1])
+
+
+@pytest.mark.parametrize("form", ["INV-{}", "{}", "a{}f"])
+def test_the_entry_with_the_querys_identifier_beats_those_that_share_only_its_topic(local, source, form):
+    fates = ["was refunded to the customer", "was shipped by DHL", "is awaiting payment"]
+    names = [form.format(20900 + number) for number in range(24)]
+    orders = [f"Order {name} {fates[at % 3]}" for at, name in enumerate(names)]
+    local.knowledge.put_many("s", noted(*orders))
+    for name, order in zip(names[:6], orders, strict=False):
+        question = f"was order {name} refunded to the customer?"
+        assert contents(local.knowledge.semantic_query("s", question, k=1)) == [order]
