@@ -23,6 +23,8 @@ _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c
 # Normalising sorts a run of combining marks in quadratic time, so a run longer than any term is broken up.
 _PILE_OF_MARKS = re.compile(rf"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){{{_MAX_TERM_LENGTH}}}")
 _TYPOGRAPHY = str.maketrans({"\u00ad": None, "\u2010": "-", "\u2011": "-", "\u0131": "i", "\ufe0f": None})
+# Unicode does not split a stroke from its letter, as it does other accents.
+_STROKES = str.maketrans("\u0111\u0127\u0142\u00f8", "dhlo")
 _PART_BOUNDARY = re.compile(r"[-_.]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LETTERS_THEN_DIGITS = re.compile(r"([a-zA-Z]{2,})(\d{2,})")
 _STEMMER_OF_SCRIPT = {"ARABIC": "arabic", "CYRILLIC": "russian", "DEVANAGARI": "hindi", "GREEK": "greek"}
@@ -119,7 +121,8 @@ def _term(word: str) -> str:
 def _without_marks(word: str) -> str:
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word)))
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFD", word)).translate(_STROKES)
+    return unicodedata.normalize("NFC", bare)
 
 
 @functools.cache

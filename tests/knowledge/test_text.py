@@ -43,6 +43,7 @@ def test_text_that_is_dense_in_tokens_is_cut_to_fit_the_model():
         ("INV-20931", "ＩＮＶ‑20931"),
         ("v1.2.3", "(v1.2.3)."),
         ("café", "cafe\u0301"),
+        ("lodz da nang tromso", "Łódź, Đà Nẵng, Tromsø"),
         ("istanbul", "İSTANBUL"),
         ("iPhone", "新しいiPhoneを買った"),
         ("猫", "我的猫很可爱"),
