@@ -35,6 +35,10 @@ class Space(NamedTuple):
                 "Pass an embedding of that width, or run `vendostore reembed --own-vectors` to replace them "
                 "with the configured model's."
             )
+        elif given.model == OWN_VECTORS:
+            advice = "Leave out the embedding, or keep your own vectors in a session of their own."
+        elif given.model == NO_VECTORS:
+            advice = 'EMBEDDER is "none": configure that model, or write to a new session.'
         return EmbeddingModelMismatch(
             f"The stored vectors are from the model {self.model}, {self.width} wide, but this call's "
             f"are from {given.model}, {given.width} wide. {advice}",

@@ -180,3 +180,10 @@ def test_many_big_requests_stall_no_other_request(start_server, subject, tmp_pat
         finally:
             (tmp_path / "open").touch()
         assert [write.result().status_code for write in writes] == [200] * len(texts)
+
+
+def test_a_write_without_the_embedder_that_a_session_needs_says_so(quick, configure):
+    quick.put("s", "x")
+    configure(EMBEDDER="none")
+    with pytest.raises(errors.EmbeddingModelMismatch, match='EMBEDDER is "none"'):
+        quick.put("s", "y")

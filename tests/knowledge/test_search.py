@@ -89,10 +89,11 @@ def test_vectors_of_different_models_are_never_compared(knowledge):
         lambda: knowledge.semantic_query("own", embedding=[1, 0]),
         lambda: knowledge.put("own", "y"),
         lambda: knowledge.put("own", "y", embedding=[1, 0]),
-        lambda: knowledge.put("text", "y", embedding=[1] * 384),
     ):
         with pytest.raises(errors.EmbeddingModelMismatch, match="reembed"):
             call()
+    with pytest.raises(errors.EmbeddingModelMismatch, match="Leave out the embedding"):
+        knowledge.put("text", "y", embedding=[1] * 384)
     assert contents(knowledge.scan("own") + knowledge.scan("text")) == ["x", "x"]
 
 
