@@ -66,5 +66,6 @@ class LocalEmbedder(Embedder):
         try:
             # One thread a text: the pool runs texts side by side, and a query never queues behind them.
             return TextEmbedding(self.model, str(cache), threads=1, specific_model_path=self._folder)
-        except ValueError as error:
+        except Exception as error:
+            # onnxruntime's errors, which name the missing or broken file, have no closer base class.
             raise Unavailable(f"The embedding model could not be loaded: {error}") from error

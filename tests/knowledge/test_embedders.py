@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,7 @@ from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
+from knowledge.embedders.local import LocalEmbedder
 from knowledge.embedders.openai import OpenAIEmbedder
 from tests.knowledge.embedders import GatedEmbedder, WordEmbedder, path_of
 from tests.knowledge.samples import contents, noted
@@ -187,3 +189,13 @@ def test_a_write_without_the_embedder_that_a_session_needs_says_so(quick, config
     configure(EMBEDDER="none")
     with pytest.raises(errors.EmbeddingModelMismatch, match='EMBEDDER is "none"'):
         quick.put("s", "y")
+
+
+def test_a_model_is_loaded_from_a_folder_and_a_missing_file_is_named(local, configure, tmp_path):
+    local.knowledge.put_many("s", noted("Cats purr", "The parcel arrived late"))
+    configure(EMBEDDING_FOLDER=str(tmp_path))
+    with pytest.raises(errors.Unavailable, match=r"onnx/model_quantized\.onnx"):
+        local.knowledge.semantic_query("s", "delayed shipment")
+
+    shutil.copytree(LocalEmbedder()._model().model._model_dir, tmp_path, dirs_exist_ok=True)
+    assert local.knowledge.semantic_query("s", "delayed shipment")[0].content == "The parcel arrived late"
