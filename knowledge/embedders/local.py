@@ -28,6 +28,7 @@ class LocalEmbedder(Embedder):
         self.model = model
         self._folder = folder
         self._loaded: TextEmbedding | None = None
+        self._failure: Unavailable | None = None
 
     def embed(self, texts: Sequence[str]) -> Embeddings:
         model = self._model()
@@ -44,8 +45,16 @@ class LocalEmbedder(Embedder):
 
     def _model(self) -> "TextEmbedding":
         if self._loaded is None:
+            earlier = self._failure
             with _loading:
-                self._loaded = self._loaded or self._load()
+                # A download takes many seconds to fail, so those who waited for it do not each try again.
+                if self._failure is not earlier:
+                    raise Unavailable(str(self._failure))
+                try:
+                    self._loaded = self._loaded or self._load()
+                except Unavailable as error:
+                    self._failure = error
+                    raise
         return self._loaded
 
     def _load(self) -> "TextEmbedding":

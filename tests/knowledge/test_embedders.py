@@ -12,6 +12,7 @@ from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
+from knowledge.embedders import local as local_embedder
 from knowledge.embedders.local import LocalEmbedder
 from knowledge.embedders.openai import OpenAIEmbedder
 from tests.knowledge.embedders import GatedEmbedder, WordEmbedder, path_of
@@ -199,3 +200,25 @@ def test_a_model_is_loaded_from_a_folder_and_a_missing_file_is_named(local, conf
 
     shutil.copytree(LocalEmbedder()._model().model._model_dir, tmp_path, dirs_exist_ok=True)
     assert local.knowledge.semantic_query("s", "delayed shipment")[0].content == "The parcel arrived late"
+
+
+def test_callers_that_wait_for_a_failing_download_share_its_failure(monkeypatch):
+    all_waiting, lock, loads = threading.Barrier(4, timeout=30), threading.Lock(), []
+
+    class Queue:
+        def __enter__(self):
+            all_waiting.wait()
+            lock.acquire()
+
+        def __exit__(self, *_):
+            lock.release()
+
+    def load(_):
+        loads.append(1)
+        raise errors.Unavailable("offline")
+
+    monkeypatch.setattr(local_embedder, "_loading", Queue())
+    monkeypatch.setattr(LocalEmbedder, "_load", load)
+    embedder = LocalEmbedder()
+    assert [str(error) for error in race(*[lambda: embedder.fits("x")] * 4)] == ["offline"] * 4
+    assert len(loads) == 1
