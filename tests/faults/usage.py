@@ -1,4 +1,4 @@
-"""What a server process spends, as Linux reports it."""
+"""What a process spends, as Linux reports it."""
 
 import os
 import re
@@ -10,15 +10,18 @@ import pytest
 
 @contextmanager
 def costs_under(server, *, mebibytes, seconds):
-    """Bounds the growth of the server's resident memory at its peak, and its processor time, in the block."""
-    process = Path("/proc", str(server.process.pid))
+    """Bounds the peak growth of resident memory, and the processor time, in the block. None is this process.
+
+    Unlike the clock's time, neither is stretched by other work on the machine.
+    """
+    process = Path("/proc", str(server.process.pid if server else os.getpid()))
     if not process.exists():
         pytest.skip("reads Linux's /proc")
     (process / "clear_refs").write_text("5")  # The peak starts again from the present size.
     memory, time = _peak_mebibytes(process), _processor_seconds(process)
     yield
     memory, time = _peak_mebibytes(process) - memory, _processor_seconds(process) - time
-    print(f"The server grew by {memory:.0f} MiB and computed for {time:.2f} s")
+    print(f"The process grew by {memory:.0f} MiB and computed for {time:.2f} s")
     assert memory < mebibytes
     assert time < seconds
 
