@@ -12,7 +12,7 @@ import statistics
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import vendostore
 from vendostore.contract.knowledge import NewEntry, SearchMode
@@ -34,7 +34,7 @@ def load_session(store: vendostore.Vendostore, documents: Documents, k: int) -> 
             hit.metadata["document"] for hit in store.knowledge.semantic_query(session, query, k, mode=mode)
         ]
 
-    single = [mode for mode in get_args(SearchMode) if mode != "hybrid"]
+    single: list[SearchMode] = ["vector", "keyword"] if store.knowledge.semantic_recall_capable else []
     return {mode or "default": search_in(mode) for mode in (None, *single)}
 
 
