@@ -17,10 +17,13 @@ from vendostore.core.filters import filter_sql
 
 WHOLE = "public_id, content, metadata, revision, created_at"
 
-_FIRST_OF_ITS_IDENTITY = """e.identity_digest IS NOT NULL AND NOT EXISTS (
-    SELECT FROM vendostore_entry earlier
-    WHERE earlier.corpus_id = e.corpus_id AND earlier.identity_digest = e.identity_digest
-        AND earlier.id < e.id OFFSET 0)"""
+# BETWEEN, `+ 0` and the order leave vendostore_entry_identity the cheapest way, whatever the statistics say.
+# Any other would read the whole corpus again for each entry.
+_FIRST_OF_ITS_IDENTITY = """e.identity_digest IS NOT NULL AND (
+    SELECT earlier.id FROM vendostore_entry earlier
+    WHERE earlier.corpus_id = e.corpus_id AND earlier.id + 0 < e.id
+        AND earlier.identity_digest BETWEEN e.identity_digest AND e.identity_digest
+    ORDER BY earlier.identity_digest, earlier.version LIMIT 1) IS NULL"""
 
 # A page's `limit` and `cursor`, as they were given. None means everything at once.
 Paging = tuple[object, object] | None

@@ -87,3 +87,19 @@ def test_writes_and_searches_work_while_django_logs_queries(quick, source, setti
     quick.put("s", "x")
     assert quick.semantic_query("s", "x")
     assert any("vendostore_write_entries" in query["sql"] for query in connection.queries)
+
+
+def test_artifacts_are_read_by_index_when_the_statistics_know_only_one_key(local):
+    def fill(session, keys):
+        local.knowledge.put_many(session, [{"content": "", "metadata": {"identity_key": k}} for k in keys])
+
+    with transaction.atomic():
+        rows("TRUNCATE vendostore_entry CASCADE")
+        fill("same", ["one"] * 2000)
+        rows("ANALYZE vendostore_entry")
+        fill("distinct", map(str, range(300)))
+        assert tuples_read(lambda: local.knowledge.list_artifacts("distinct")) <= 3 * 2300
+        assert tuples_read(lambda: local.knowledge.list_artifacts("same")) <= 4 * 2300
+        for session in "same", "distinct":
+            assert tuples_read(lambda s=session: local.knowledge.get_artifact(s, "one")) <= 5
+        transaction.set_rollback(True)
