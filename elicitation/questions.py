@@ -158,8 +158,7 @@ class QuestionStore(Store, Questions):
         return delivery.watch_result(self.subject, id, seen)
 
     def _in_transaction(self) -> bool:
-        # From an event loop every call runs on another thread, outside the caller's transaction.
-        return asyncio._get_running_loop() is None and in_transaction()
+        return in_transaction()
 
     def _after_callback(self) -> None:
         connections.close_all()

@@ -63,7 +63,7 @@ def ask_about(store: vendostore.Vendostore, files: list[Path], query: str, subje
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: this project's docs")
-    parser.add_argument("--query", default="How can I shorten a long conversation?")
+    parser.add_argument("--query", default="How do I replace old messages with a summary?")
     parser.add_argument("--subject", default="admin", help="whose data it is; `make serve` sets up admin")
     parser.add_argument("--answer", metavar="ID", help="answer that question instead")
     arguments = parser.parse_args()

@@ -32,7 +32,7 @@ def lock_new(subject: str, thread_id: str) -> Lock:
     lock = lock_thread(subject, thread_id, create=True)
     refuse_foreign(lock.outcome, thread_id)
     if lock.outcome != "created":
-        raise AlreadyExists(f"The thread {thread_id!r} already exists.")
+        raise thread_exists(thread_id)
     return lock
 
 
@@ -41,6 +41,10 @@ def refuse_foreign(outcome: str, thread_id: str) -> None:
         raise ThreadNotOwned(
             f"The thread id {thread_id!r} belongs to another subject. Thread ids are global, so mint them."
         )
+
+
+def thread_exists(thread_id: str) -> AlreadyExists:
+    return AlreadyExists(f"The thread {thread_id!r} already exists.")
 
 
 def no_such_thread(thread_id: str) -> NotFound:

@@ -10,7 +10,7 @@ from django.db.models import Value
 from django.db.models.functions import Concat
 
 from threads import batches, compaction, listing, records
-from threads.locks import lock_existing, lock_new, lock_thread, no_such_thread, refuse_foreign
+from threads.locks import lock_existing, lock_new, lock_thread, no_such_thread, refuse_foreign, thread_exists
 from threads.models import Thread
 from threads.windows import MessageRow, Window
 from vendostore.contract import codec
@@ -180,6 +180,9 @@ class ThreadStore(Store, contract.Threads):
         self.principal.require("read")
         through = MAX_INTEGER if through_seq is None else check_int(through_seq, "through_seq", -1)
         copy_id = str(uuid.uuid4()) if new_id is None else check_id(new_id, "new_id")
+        if new_id is not None and self.get(new_id):
+            # Said before any lock, or two forks onto each other's source would deadlock.
+            raise thread_exists(new_id)
         with atomic():
             lock = lock_thread(self.subject, thread_id)
             if lock.outcome != "locked":

@@ -84,6 +84,7 @@ def test_a_body_at_the_limit_is_stored_and_one_byte_more_is_a_413(api, url, chun
 def test_unknown_routes_and_methods_get_json_errors(api):
     assert refusal(api.post("/nothing/here")) == (404, "not_found", None)
     assert refusal(api.put("/threads")) == (405, "method_not_allowed", None)
+    assert api.options("/threads").json()["error"]["message"] == "This route takes GET, HEAD, POST."
 
 
 def test_an_encoded_slash_cannot_reach_another_route(api, url):

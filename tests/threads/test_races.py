@@ -133,3 +133,9 @@ def test_a_refusal_leaves_the_callers_transaction_usable_and_a_rollback_undoes_a
         assert threads.messages(thread_id) == said("a")
         raise InterruptedError
     assert threads.get(thread_id) is None
+
+
+def test_two_forks_onto_each_others_source_are_both_refused(threads):
+    first, second = threads.create().id, threads.create().id
+    forks = [partial(threads.fork, first, new_id=second), partial(threads.fork, second, new_id=first)]
+    assert outcomes(race(*forks * 4)) == ["AlreadyExists"] * 8

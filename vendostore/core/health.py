@@ -41,8 +41,8 @@ class _Check(threading.Thread):
             try:
                 self._state = "read-only" if borrowing(rows)(_IS_READ_ONLY)[0][0] else "ok"
                 return
-            except Unavailable:
-                continue
+            except Unavailable as error:
+                logger.warning("Not ready: %s", error)
             except Exception:
                 return logger.exception("The database cannot be used")
 

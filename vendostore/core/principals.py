@@ -11,7 +11,7 @@ from vendostore.contract.fields import check_subject
 from vendostore.contract.store import Scope
 from vendostore.contract.twins import executor
 from vendostore.contract.wire import SUBJECT_HEADER
-from vendostore.core.database import borrowing
+from vendostore.core.database import borrowing, in_transaction
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
@@ -78,6 +78,7 @@ def off_loop(
     function: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     """Call and block. Django refuses queries on an event loop's thread, which is where notebooks run."""
-    if asyncio._get_running_loop() is None:
+    # A transaction is open there only where the host allows that, and the call must then be part of it.
+    if asyncio._get_running_loop() is None or in_transaction():
         return function(*args, **kwargs)
     return executor().submit(function, *args, **kwargs).result()

@@ -10,7 +10,6 @@ from django.core import management
 from django.core.exceptions import ImproperlyConfigured
 
 from vendostore.contract.errors import VendostoreError
-from vendostore.standalone.embedded.errors import EmbeddedError
 
 _NEEDS_TABLES = ("vendostore", "threads", "knowledge", "elicitation", "django.contrib.auth")
 
@@ -24,7 +23,7 @@ def main(settings_module: str = "vendostore.standalone.settings") -> None:
 
             migrate_if_needed()
         management.execute_from_command_line()
-    except (EmbeddedError, ImproperlyConfigured, VendostoreError) as error:
+    except (ImproperlyConfigured, VendostoreError) as error:
         sys.exit(f"vendostore: {error}")
 
 

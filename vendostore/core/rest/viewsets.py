@@ -45,6 +45,7 @@ class StoreViewSet(viewsets.ViewSet):
     renderer_classes = []
     versioning_class = None
     metadata_class = None
+    http_method_names = ["get", "head", "post", "put", "patch", "delete"]
     # Keeps these routes out of a host's own schema. Our generator supplies one.
     schema = None
 
@@ -66,8 +67,6 @@ class StoreViewSet(viewsets.ViewSet):
 
     def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         raise MethodNotAllowed(f"This route takes {', '.join(self.allowed_methods)}.")
-
-    options = http_method_not_allowed
 
 
 @dataclass(frozen=True, kw_only=True)
