@@ -14,6 +14,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import jsonschema
+
 import vendostore
 from vendostore.contract.knowledge import NewEntry, SearchMode
 
@@ -21,6 +23,26 @@ _BATCH = 500
 
 Search = Callable[[str], list[str]]
 Documents = Sequence[dict[str, str]]
+
+
+def list_of(**fields: object) -> dict[str, Any]:
+    return {"type": "array", "items": {"type": "object", "properties": fields, "required": list(fields)}}
+
+
+def read_items(path: Path) -> tuple[str, list[dict[str, Any]]]:
+    """A file's name and items. Stops with the place of the first fault, before anything is embedded."""
+    text = {"type": "string"}
+    queries = list_of(query=text, relevant={"type": "array", "items": text})
+    try:
+        items = json.loads(path.read_bytes())
+        jsonschema.validate(items, list_of(documents=list_of(id=text, text=text), queries=queries))
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"{path} cannot be read as JSON: {error}") from None
+    except jsonschema.ValidationError as error:
+        raise SystemExit(f"{path}, at {error.json_path}: {error.message:.200}") from None
+    if not any(query["relevant"] for item in items for query in item["queries"]):
+        raise SystemExit(f"{path} has no query with a relevant document.")
+    return path.name, items
 
 
 def load_session(store: vendostore.Vendostore, documents: Documents, k: int) -> dict[str, Search]:
@@ -49,13 +71,19 @@ def recall(search: Search, query: dict[str, Any]) -> float:
     return len(relevant.intersection(search(query["query"]))) / len(relevant)
 
 
-def measure(store: vendostore.Vendostore, path: Path, load: Callable[..., dict[str, Search]], k: int) -> None:
+def measure(
+    store: vendostore.Vendostore,
+    name: str,
+    items: list[dict[str, Any]],
+    load: Callable[..., dict[str, Search]],
+    k: int,
+) -> None:
     recalls: dict[str, list[float]] = {}
-    for item in json.loads(path.read_bytes()):
+    for item in items:
         for mode, search in load(store, item["documents"], k).items():
             recalls.setdefault(mode, []).extend(recall(search, q) for q in item["queries"] if q["relevant"])
     for mode, values in recalls.items():
-        print(f"{path.name}  {mode:8} recall@{k} {statistics.mean(values):.3f}  ({len(values):,} queries)")
+        print(f"{name}  {mode:8} recall@{k} {statistics.mean(values):.3f}  ({len(values):,} queries)")
 
 
 def main() -> None:
@@ -65,12 +93,13 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.entries + arguments.tools:
         parser.error("give at least one file")
+    sessions, toolsets = list(map(read_items, arguments.entries)), list(map(read_items, arguments.tools))
     with vendostore.open(subject=f"quality-{uuid.uuid4()}") as store:
         try:
-            for path in arguments.entries:
-                measure(store, path, load_session, 10)
-            for path in arguments.tools:
-                measure(store, path, load_toolset, 5)
+            for name, items in sessions:
+                measure(store, name, items, load_session, 10)
+            for name, items in toolsets:
+                measure(store, name, items, load_toolset, 5)
         finally:
             store.erase()
 
