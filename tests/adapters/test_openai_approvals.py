@@ -81,6 +81,16 @@ async def test_a_run_waits_for_every_answer_and_runs_only_what_was_accepted(chat
     assert await chat.resume(DONE) is None
 
 
+async def test_one_calls_approval_cannot_be_used_for_another(chat, store, thread_id):
+    await chat.pause("A", "B", answers=["decline", "accept"])
+    state = store.threads.get(thread_id).state
+    state["openai_agents"]["calls"].reverse()
+    store.threads.update(thread_id, state=state)
+    with pytest.raises(errors.Invalid, match="another call"):
+        await chat.resume(DONE)
+    assert chat.refunded == []
+
+
 async def test_two_processes_resume_a_run_once(local, server, subject, thread_id):
     chat = Conversation(local, thread_id)
     calls = await chat.pause("A", "B", "C", answers=["accept", "decline"])

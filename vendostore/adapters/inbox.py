@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vendostore.contract.elicitation import Elicitation, Execution, ParkedCall, countdown
-from vendostore.contract.errors import NotFound, VendostoreError
+from vendostore.contract.errors import NotFound, VendostoreError, invalid
 from vendostore.contract.questions import Question
 from vendostore.contract.twins import in_thread
 
@@ -75,6 +75,12 @@ class Inbox:
         """Wait until every call is closed. None stands for one that was deleted."""
         remaining = countdown(timeout)
         return [await self._answer(id, remaining()) for id in ids]
+
+    async def require_same(self, id: str, call: ToolCall) -> None:
+        """An approval covers only the call that its approver saw, whatever saved state points to it."""
+        parked = await self.elicitation.aget_pending_fallback(id)
+        if parked and (parked.session_id, parked.tool_name, parked.tool_input) != (self.session_id, *call):
+            raise invalid("state", f"holds another call than the one parked as {id!r}; discard this run")
 
     async def _answer(self, id: str, timeout: float | None) -> Question | None:
         # A wait would take a call that was purged for one that is yet to be parked.

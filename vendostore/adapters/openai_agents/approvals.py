@@ -85,6 +85,8 @@ class Approvals:
         )
         calls = dict(zip(paused["calls"], state.get_interruptions(), strict=True))
         await self._inbox.answers(paused["calls"], remaining())
+        for id, item in calls.items():
+            await self._inbox.require_same(id, _tool_call(item))
 
         async with Claims(self._inbox.elicitation) as claims:
             # Every caller claims in this order, so a loser waits at the first call and holds none.
