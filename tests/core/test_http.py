@@ -94,6 +94,14 @@ def test_an_encoded_slash_cannot_reach_another_route(api, url):
     assert len(api.get(url).json()["items"]) == 1
 
 
+def test_nor_can_it_under_a_wsgi_server(api, client, url):
+    api.post(url, json={"messages": [{}]})
+    target = "/v1" + url.replace("/messages", "%2Fmessages")
+    reply = client.delete(target, RAW_URI=target, headers={"Authorization": api.headers["Authorization"]})
+    assert refusal(reply) == (400, "invalid", "path")
+    assert len(api.get(url).json()["items"]) == 1
+
+
 def test_paused_uploads_hold_no_thread(api, server):
     paused = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(60)]
     for number, each in enumerate(paused):

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -77,7 +78,7 @@ def test_database_url_starts_nothing_and_needs_a_secret(database, home):
     shared = Home.locate()
     env = {
         "VENDOSTORE_HOME": str(home.path),
-        "DATABASE_URL": f"postgres://vendostore@/vendostore?host={shared.sockets}",
+        "DATABASE_URL": f"postgres://vendostore@{quote(str(shared.sockets), safe='')}/vendostore",
     }
     refused = run_command("purge_expired", env=env)
     assert (refused.returncode, refused.stderr.split(".")[0]) == (
@@ -85,6 +86,10 @@ def test_database_url_starts_nothing_and_needs_a_secret(database, home):
         "vendostore: SECRET_KEY is required with DATABASE_URL",
     )
     assert run_command("purge_expired", "--dry-run", env={**env, "SECRET_KEY": "x" * 50}).returncode == 0
+    wrong = run_command(
+        "purge_expired", env={**env, "SECRET_KEY": "x", "DATABASE_URL": "mysql://me:hush@db/x"}
+    )
+    assert ("DATABASE_URL must look like" in wrong.stderr, "hush" in wrong.stderr) == (True, False)
     assert not home.path.exists()
 
 

@@ -5,13 +5,13 @@ import functools
 import tempfile
 from collections.abc import MutableMapping
 from typing import Any
-from urllib.parse import unquote, unquote_to_bytes
+from urllib.parse import unquote
 
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpResponse
 from django.urls import NoReverseMatch, get_script_prefix, reverse
 
-from vendostore.contract.errors import Unavailable, VendostoreError, invalid
+from vendostore.contract.errors import Unavailable, VendostoreError
 from vendostore.contract.limits import MIB
 from vendostore.contract.twins import in_thread
 from vendostore.contract.wire import SUBJECT_HEADER
@@ -21,7 +21,7 @@ from vendostore.core.cors import with_cors
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send, domains
 from vendostore.core.metrics import with_metrics
 from vendostore.core.rest.replies import error_reply
-from vendostore.core.rest.viewsets import too_large
+from vendostore.core.rest.viewsets import check_raw_path, too_large
 
 # Past this, a body that is arriving or waiting for its turn is kept in a temporary file.
 _SPOOL_BYTES = MIB
@@ -91,7 +91,7 @@ async def send_reply(reply: HttpResponse, send: Send) -> None:
 async def with_whole_body(application: AsgiApp, scope: AsgiScope, receive: Receive, send: Send) -> None:
     """Call `application` once the body is in, with its length, so a slow upload holds no thread."""
     try:
-        _check_path(scope)
+        check_raw_path(scope.get("raw_path") or b"")
         body = await read_body(scope, receive)
     except VendostoreError as error:
         return await send_reply(error_reply(error), send)
@@ -105,17 +105,6 @@ async def with_whole_body(application: AsgiApp, scope: AsgiScope, receive: Recei
         return unread.pop() if unread else await receive()
 
     await application({**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, replay, send)
-
-
-def _check_path(scope: AsgiScope) -> None:
-    # Decoding would turn either into another id, or into another route.
-    raw_path = scope.get("raw_path") or b""
-    if b"%2f" in raw_path.lower():
-        raise invalid("path", 'must not hold an id with "/"')
-    try:
-        unquote_to_bytes(raw_path).decode()
-    except UnicodeError:
-        raise invalid("path", "must be percent-encoded UTF-8") from None
 
 
 async def read_body(scope: AsgiScope, receive: Receive) -> bytes | None:

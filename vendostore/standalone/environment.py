@@ -3,13 +3,16 @@
 from typing import Any
 
 import environ
+import psycopg
 from django.core.exceptions import ImproperlyConfigured
+from psycopg.conninfo import conninfo_to_dict
 
 from vendostore.core.conf import DEFAULTS
 from vendostore.standalone.embedded.home import Home
 
 env = environ.Env()
 
+_URL_PARTS = ("dbname", "user", "password", "host", "port")
 # Without them, a connection to a machine that has vanished holds its thread for hours.
 _TIMEOUTS = {
     "connect_timeout": 5,
@@ -25,9 +28,7 @@ def is_embedded() -> bool:
 
 
 def database() -> dict[str, Any]:
-    settings = Home.locate().database_settings() if is_embedded() else env.db_url("DATABASE_URL")
-    if not is_embedded() and settings.get("ENGINE") != "django.db.backends.postgresql":
-        raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or postgresql://.")
+    settings = Home.locate().database_settings() if is_embedded() else _parse(env.ENVIRON["DATABASE_URL"])
     pool = {"min_size": 1, "max_size": _read("DATABASE_POOL_SIZE", 10), "timeout": 5}
     return {
         **settings,
@@ -35,6 +36,19 @@ def database() -> dict[str, Any]:
         # They need session state, which a pooler in transaction mode does not keep.
         "DISABLE_SERVER_SIDE_CURSORS": True,
     }
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """With libpq's own parser, so that any URL which psql takes means the same here."""
+    try:
+        options = conninfo_to_dict(url.strip())
+    except psycopg.Error:
+        # Its message can quote the password.
+        raise ImproperlyConfigured(
+            "DATABASE_URL must look like postgresql://user:password@host/name."
+        ) from None
+    named = {name.removeprefix("db").upper(): options.pop(name, "") for name in _URL_PARTS}
+    return {"ENGINE": "django.db.backends.postgresql", **named, "OPTIONS": options}
 
 
 def secret_key() -> str:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from urllib.parse import unquote_to_bytes
 
 from django.db import connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict, UnreadablePostError
@@ -96,6 +97,9 @@ class Endpoint:
         return handle
 
     def _read(self, request: HttpRequest) -> dict[str, Any]:
+        # A WSGI host has no wrapper to check this. Its server gives the target under one of these names.
+        if target := request.META.get("RAW_URI") or request.META.get("REQUEST_URI"):
+            check_raw_path(target.partition("?")[0].encode("latin-1"))
         fields = self.query.read_query(_query_of(request))
         body = _body_of(request)
         codec.check_value_count(body, conf())
@@ -127,6 +131,16 @@ def too_large() -> TooLarge:
     maximum = conf().max_body_bytes
     message = f"body is past the limit MAX_BODY_BYTES of {maximum:,}."
     return TooLarge(message, field="body", limit="max_body_bytes", maximum=maximum)
+
+
+def check_raw_path(raw_path: bytes) -> None:
+    """Decoding would turn either of these into another id, or into another route."""
+    if b"%2f" in raw_path.lower():
+        raise invalid("path", 'must not hold an id with "/"')
+    try:
+        unquote_to_bytes(raw_path).decode()
+    except UnicodeError:
+        raise invalid("path", "must be percent-encoded UTF-8") from None
 
 
 def _query_of(request: HttpRequest) -> QueryDict:
