@@ -200,6 +200,6 @@ def test_checking_starts_no_embedded_server(tmp_path):
 
 def test_the_ready_made_server_refuses_an_unfit_database_before_it_migrates(database):
     name = new_database("ENCODING 'SQL_ASCII' LOCALE_PROVIDER libc LOCALE 'C' TEMPLATE template0")
-    url = f"postgres://vendostore@/{Home.locate().sockets}/{name}"
+    url = f"postgres://vendostore@/{name}?host={Home.locate().sockets}"
     done = run_command("serve", "--port=0", env={"DATABASE_URL": url, "SECRET_KEY": "x"}, timeout=60)
     assert done.returncode == 1 and "vendostore.E008" in done.stderr and "Traceback" not in done.stderr
