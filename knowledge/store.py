@@ -115,17 +115,19 @@ class KnowledgeStore(Store, contract.Knowledge):
         options: CallOptions | None = None,
     ) -> list[Hit]:
         request = check_search(query, k, filter, embedding, mode, min_score, conf())
+        found = search.search(self._place(session_id), request, options)
+        decoded = codec.decode_all([each.entry.metadata for each in found])
         return [
             Hit(
                 id=entry.id,
                 content=entry.content,
-                metadata=codec.decode(entry.metadata),
+                metadata=metadata,
                 revision=entry.revision,
                 created_at=entry.created_at,
                 score=score,
                 passage=entry.content[start:stop],
             )
-            for entry, start, stop, score in search.search(self._place(session_id), request, options)
+            for (entry, start, stop, score), metadata in zip(found, decoded, strict=True)
         ]
 
     @operation("read")

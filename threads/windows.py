@@ -49,7 +49,7 @@ class Window(NamedTuple):
     def read(self) -> tuple[list[MessageRow], list[JsonObject]]:
         """Every row, and beside each its decoded message."""
         found = self._fetch(limit=None)
-        messages = decode_all(found)
+        messages = _messages(found)
         if self.whole_turns:
             cut = last_cut(zip((row[1] for row in found), messages, strict=True))
             dropped = sum(row[1] <= cut for row in found)
@@ -75,15 +75,13 @@ class Window(NamedTuple):
         return rows(_READ, params, binary=True)
 
 
-def decode_all(found: list[MessageRow]) -> list[JsonObject]:
-    # One parse shares the keys between messages, and is faster than one for each.
-    messages: list[JsonObject] = codec.decode(f"[{','.join([row[3] for row in found])}]")
-    return messages
+def _messages(found: list[MessageRow]) -> list[JsonObject]:
+    return codec.decode_all([row[3] for row in found])
 
 
 def _decoded(found: list[MessageRow], rest: Window | None) -> Iterator[tuple[int, JsonObject]]:
     while True:
-        yield from zip((row[1] for row in found), decode_all(found), strict=True)
+        yield from zip((row[1] for row in found), _messages(found), strict=True)
         if rest is None:
             return
         found, rest = rest.read_page(conf().max_page_items)

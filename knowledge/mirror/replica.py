@@ -12,6 +12,7 @@ from knowledge.corpora import Found, Stored, check_size_of_hits
 from knowledge.mirror.growing import Growing
 from knowledge.mirror.metadata import Columns, Mask
 from knowledge.mirror.products import dot_products
+from knowledge.mirror.shortlist import WORTH_SHORTLISTING, Shortlist
 from knowledge.queries import Query
 from knowledge.ranking import Evidence, Integers, Scores, Words
 
@@ -34,13 +35,15 @@ class Replica:
         self._spans: list[tuple[int, int]] = []
         self._rows_of: dict[int, list[int]] = {}
         self._columns = Columns()
+        self._shortlist = Shortlist(width)
         # Postings are built by the first keyword search that needs them.
         self._postings: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
         self._unposted: list[str] = []
 
     @property
     def size(self) -> int:
-        return self.row_size + self._columns.size + _BYTES_A_TERM * len(self._postings)
+        built = self._columns.size + self._shortlist.size + _BYTES_A_TERM * len(self._postings)
+        return self.row_size + built
 
     def apply(self, version: int, all_keys: bytes | None, changes: Sequence[tuple[Any, ...]]) -> None:
         """Catch up, from the rows of `vendostore_read_changes`."""
@@ -61,7 +64,7 @@ class Replica:
         mask = self._alive.values if self._has_dead else None
         for passing in self._columns.passing(query.conditions, self._owners):
             mask = passing if mask is None else mask & passing
-        rows = None if mask is None else np.flatnonzero(mask)
+        rows = self._candidates(query, mask)
         evidence = Evidence(
             self._entry_keys.values if rows is None else self._entry_keys.values[rows],
             None if query.vector is None else self._similarities(query.vector, rows),
@@ -96,6 +99,15 @@ class Replica:
         self._spans += zip(starts, stops, strict=True)
         self._unposted += terms
         self.row_size += sum(sizes)
+
+    def _candidates(self, query: Query, mask: Mask | None) -> Integers | None:
+        """The rows to score; None for all. A hybrid score depends on every row, so only vectors shortlist."""
+        vectors = self._vectors.values
+        count = len(vectors) if mask is None else np.count_nonzero(mask)
+        plain = query.terms is None and not query.naming
+        if plain and query.vector is not None and count * self._width >= WORTH_SHORTLISTING:
+            return self._shortlist.rows(vectors, self._entry_keys.values, mask, query.vector, query.k)
+        return None if mask is None else np.flatnonzero(mask)
 
     def _similarities(self, vector: Scores, rows: Integers | None) -> Scores:
         vectors: Scores = self._vectors.values

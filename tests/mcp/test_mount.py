@@ -32,9 +32,9 @@ from tests.mcp.clients import (
 from tests.support.servers import make_key
 from tests.support.waiting import wait_until
 from vendostore.core import credentials
+from vendostore.core import mcp as mount
 from vendostore.core.asgi import wrap
 from vendostore.core.keys import create_key, revoke_key
-from vendostore.core.mcp import McpMount
 
 HOST = SimpleNamespace(url="https://app.example.com/agents")
 READING = {"recall", "get_artifact", "search_tools", "read_thread", "wait_for_answer"}
@@ -49,8 +49,8 @@ def host(database, settings):
 @pytest.fixture
 def held(monkeypatch):
     """Awaits a count of calls that have begun to be held."""
-    begun, hold = [], McpMount._hold
-    monkeypatch.setattr(McpMount, "_hold", lambda *arguments: begun.append(1) or hold(*arguments))
+    begun, hold = [], mount._hold
+    monkeypatch.setattr(mount, "_hold", lambda *arguments: begun.append(1) or hold(*arguments))
     return lambda count: asyncio.to_thread(wait_until, lambda: len(begun) >= count)
 
 

@@ -37,6 +37,12 @@ def encode(value: object, field: str, limits: Limits, limit: str = "max_payload_
     return data.decode()
 
 
+def decode_all(texts: list[str]) -> list[Any]:
+    """One parse shares the keys between the values, and is faster than one for each."""
+    values: list[Any] = json.loads(f"[{','.join(texts)}]")
+    return values
+
+
 def to_utf8(json_text: str) -> bytes:
     # UTF-8 cannot carry a lone surrogate, and Python's escape for one is also JSON's.
     return json_text.encode("utf-8", "backslashreplace")

@@ -7,12 +7,12 @@ bounds threads and connections. Waits are served around it, with no thread at al
 import asyncio
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
 
 from vendostore.core.asgi import route_of, with_whole_body, wrap
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
+from vendostore.standalone.bridge import on_threads
 from vendostore.standalone.lifespan import run_lifespan, turn_away
 
 _API_THREADS = 16
@@ -31,10 +31,10 @@ class BareHandler(WSGIHandler):
 
 
 def build_application() -> AsgiApp:
-    api = _on_threads(BareHandler(), _API_THREADS)
-    pages = _on_threads(WSGIHandler(), _PAGE_THREADS)
+    api = on_threads(BareHandler(), _API_THREADS)
+    pages = on_threads(WSGIHandler(), _PAGE_THREADS)
     # A frozen database holds every other thread.
-    probes = _on_threads(BareHandler(), _PROBE_THREADS)
+    probes = on_threads(BareHandler(), _PROBE_THREADS)
     # These come by IP address, so they skip the check of ALLOWED_HOSTS with the rest of the middleware.
     without_middleware = {"/healthz": probes, "/readyz": probes, "/metrics": api}
 
@@ -59,7 +59,3 @@ def build_application() -> AsgiApp:
             await turn_away(scope, send)
 
     return application
-
-
-def _on_threads(handler: Any, threads: int) -> Any:
-    return WSGIMiddleware(handler, workers=threads)

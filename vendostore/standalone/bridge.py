@@ -1,0 +1,38 @@
+"""Runs a WSGI handler for an ASGI request whose body is already in, with one hop to a thread and back.
+
+A general bridge streams both ways, so it crosses threads several times for each request.
+"""
+
+import asyncio
+import contextlib
+import io
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from a2wsgi.wsgi import build_environ
+from django.core.handlers.wsgi import WSGIHandler
+
+from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
+
+
+def on_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-http")
+
+    def respond(scope: Any, body: Any) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+        headers: list[tuple[bytes, bytes]] = []
+
+        def start_response(status: str, pairs: list[tuple[str, str]], *_: object) -> Any:
+            headers.extend((name.lower().encode(), value.strip().encode("latin-1")) for name, value in pairs)
+
+        with contextlib.closing(handler(build_environ(scope, body), start_response)) as response:
+            return response.status_code, headers, b"".join(response)
+
+    async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
+        body = io.BytesIO((await receive())["body"])
+        status, headers, content = await asyncio.get_running_loop().run_in_executor(
+            pool, respond, scope, body
+        )
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": content})
+
+    return serve
