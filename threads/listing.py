@@ -1,8 +1,6 @@
 """A subject's threads by last activity, in pages that neither skip nor repeat while threads move."""
 
-from typing import Any
-
-from vendostore.contract import codec
+from threads.records import summary_fields
 from vendostore.contract.fields import check_page_size
 from vendostore.contract.filters import parse_filter
 from vendostore.contract.threads import ThreadSummary
@@ -30,19 +28,5 @@ def list_threads(subject: str, filter: object, limit: object, cursor: object) ->
             # Only the first page's rows carry the snapshot.
             position.update(zip(_POSITION, found[len(items) - 1][8:], strict=False))
             return Page(items=items, next_cursor=make_cursor("threads", position))
-        items.append(_summary(*row[:8]))
+        items.append(ThreadSummary(**summary_fields(*row[:8])))
     return Page(items=items)
-
-
-def _summary(thread_id: str, title: str, metadata: str, revision: int, *times: Any) -> ThreadSummary:
-    ttl_seconds, created_at, updated_at, expires_at = times
-    return ThreadSummary(
-        id=thread_id,
-        title=title,
-        metadata=codec.decode(metadata),
-        revision=revision,
-        ttl_seconds=ttl_seconds,
-        created_at=created_at,
-        updated_at=updated_at,
-        expires_at=expires_at,
-    )

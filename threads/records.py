@@ -3,12 +3,17 @@
 from typing import Any
 
 from threads import batches
-from threads.models import Thread
 from vendostore.contract import codec
 from vendostore.contract import threads as contract
 from vendostore.contract.fields import check_ttl, encode_metadata
 from vendostore.contract.values import UNSET
 from vendostore.core.conf import conf
+from vendostore.core.database import rows
+
+_COLUMNS = "state, public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at"
+# The || keeps the planner off the listing's index, which holds all of the subject's threads.
+_FIND = f"""SELECT {_COLUMNS} FROM vendostore_thread WHERE public_id = %(thread_id)s
+    AND subject || '' = %(subject)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
 
 
 def columns(title: object, metadata: object, state: object, ttl_seconds: object) -> dict[str, Any]:
@@ -25,21 +30,22 @@ def columns(title: object, metadata: object, state: object, ttl_seconds: object)
     return stored
 
 
+def find(subject: str, thread_id: str) -> contract.Thread | None:
+    found = rows(_FIND, {"subject": subject, "thread_id": thread_id}, binary=True)
+    return _value(*found[0]) if found else None
+
+
 def fill(key: int, **stored: Any) -> contract.Thread:
-    row = Thread.objects.filter(pk=key)
-    row.update(**stored)
-    return value(row.get())
+    """Write these columns of a locked thread."""
+    assignments = ", ".join(f"{name} = %({name})s" for name in stored)
+    sql = f"UPDATE vendostore_thread SET {assignments} WHERE id = %(key)s RETURNING {_COLUMNS}"
+    return _value(*rows(sql, {**stored, "key": key}, binary=True)[0])
 
 
-def value(thread: Thread) -> contract.Thread:
-    return contract.Thread(
-        id=thread.public_id,
-        title=thread.title,
-        metadata=codec.decode(thread.metadata),
-        state=codec.decode(thread.state),
-        revision=thread.revision,
-        ttl_seconds=thread.ttl_seconds,
-        created_at=thread.created_at,
-        updated_at=thread.updated_at,
-        expires_at=thread.expires_at,
-    )
+def _value(state: str, *summary: Any) -> contract.Thread:
+    return contract.Thread(**summary_fields(*summary), state=codec.decode(state))
+
+
+def summary_fields(thread_id: str, title: str, metadata: str, revision: int, *times: Any) -> dict[str, Any]:
+    fields = {"id": thread_id, "title": title, "metadata": codec.decode(metadata), "revision": revision}
+    return fields | dict(zip(("ttl_seconds", "created_at", "updated_at", "expires_at"), times, strict=True))

@@ -6,9 +6,6 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from django.db.models import Value
-from django.db.models.functions import Concat
-
 from threads import batches, compaction, listing, records
 from threads.locks import lock_existing, lock_new, lock_thread, no_such_thread, refuse_foreign, thread_exists
 from threads.models import Thread
@@ -127,7 +124,9 @@ class ThreadStore(Store, contract.Threads):
         *,
         before_seq: int | None = None,
     ) -> builtins.list[JsonObject]:
-        return Window.checked(self.subject, thread_id, last, after_seq, before_seq, whole_turns).read()[1]
+        return Window.checked(
+            self.subject, thread_id, last, after_seq, before_seq, whole_turns
+        ).read_messages()
 
     @operation("read")
     def page_of_text(
@@ -210,10 +209,7 @@ class ThreadStore(Store, contract.Threads):
 
     @operation("read")
     def get(self, thread_id: str) -> contract.Thread | None:
-        # The Concat keeps the planner off the listing's index, which holds all of the subject's threads.
-        threads = Thread.objects.live().alias(owner=Concat("subject", Value("")))
-        thread = threads.filter(public_id=check_id(thread_id, "thread_id"), owner=self.subject).first()
-        return None if thread is None else records.value(thread)
+        return records.find(self.subject, check_id(thread_id, "thread_id"))
 
     @operation("write")
     def update(

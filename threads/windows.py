@@ -13,7 +13,7 @@ from vendostore.core.database import rows
 # id, seq, revision, and the message as JSON text.
 MessageRow = tuple[Any, ...]
 
-_READ = """SELECT * FROM vendostore_read_messages(
+_READ = """FROM vendostore_read_messages(
     %(subject)s, %(thread_id)s, %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s)"""
 
 
@@ -56,6 +56,11 @@ class Window(NamedTuple):
             return found[dropped:], messages[dropped:]
         return found, messages
 
+    def read_messages(self) -> list[JsonObject]:
+        if self.whole_turns:
+            return self.read()[1]
+        return codec.decode_all([row[0] for row in self._fetch(None, "body")])
+
     def read_page(self, limit: int) -> tuple[list[MessageRow], Self | None]:
         """The first rows, and the window that holds the rest. Later writes do not widen it."""
         found = self._fetch(limit)
@@ -70,9 +75,9 @@ class Window(NamedTuple):
             return rest._replace(after=cut).read_page(limit)
         return [row for row in found if row[1] > cut], rest
 
-    def _fetch(self, limit: int | None) -> list[MessageRow]:
+    def _fetch(self, limit: int | None, columns: str = "*") -> list[MessageRow]:
         params = {**self._asdict(), "limit": limit, "max_bytes": conf().max_page_bytes}
-        return rows(_READ, params, binary=True)
+        return rows(f"SELECT {columns} {_READ}", params, binary=True)
 
 
 def _messages(found: list[MessageRow]) -> list[JsonObject]:

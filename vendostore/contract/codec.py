@@ -12,6 +12,7 @@ from vendostore.contract.limits import Limits
 
 JsonObject = dict[str, Any]
 
+_DECODED_TOGETHER = 50
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 _SLICE = 1 << 18
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":"))
@@ -38,8 +39,10 @@ def encode(value: object, field: str, limits: Limits, limit: str = "max_payload_
 
 
 def decode_all(texts: list[str]) -> list[Any]:
-    """One parse shares the keys between the values, and is faster than one for each."""
-    values: list[Any] = json.loads(f"[{','.join(texts)}]")
+    """A few at a time: that shares their keys, while one huge string would cost fresh pages of memory."""
+    values = []
+    for start in range(0, len(texts), _DECODED_TOGETHER):
+        values += json.loads(f"[{','.join(texts[start : start + _DECODED_TOGETHER])}]")
     return values
 
 

@@ -30,7 +30,7 @@ def _without_null(schema: Any) -> JsonObject | None:
             other = {"type": kind}
         case _:
             return None
-    outer = {word: value for word, value in rest.items() if value is not None}
+    outer: JsonObject = {str(word): value for word, value in rest.items() if value is not None}
     return {**other, **outer} if isinstance(other, dict) else outer
 
 

@@ -28,7 +28,8 @@ logger = logging.getLogger("vendostore")
 
 class _ThreadState(threading.local):
     in_request = False
-    in_call = False
+    # Set during a call, which then need not look it up again and again.
+    borrowed: BaseDatabaseWrapper | None = None
     # The caller's own open connection may hold cursors or locks, so it is not ours to close.
     callers_connection = False
 
@@ -42,13 +43,14 @@ def _track_requests(signal: object, **_: Any) -> None:
 
 
 def connection() -> BaseDatabaseWrapper:
-    return connections[conf().database]
+    return _thread.borrowed or connections[conf().database]
 
 
 def _leave_connections_to_parent() -> None:
     """Two processes on one socket would read each other's rows, so a forked child opens its own."""
     if not settings.configured:
         return
+    _thread.borrowed = None
     wrapper: Any = connection()
     _inherited.append(getattr(wrapper, "_connection_pools", {}).pop(wrapper.alias, None))
     if wrapper.connection is not None:
@@ -86,10 +88,9 @@ def borrowing(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     @functools.wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        if _thread.in_call:
+        if _thread.borrowed:
             return function(*args, **kwargs)
-        wrapper = connection()
-        _thread.in_call = True
+        wrapper = _thread.borrowed = connection()
         _thread.callers_connection = wrapper.connection is not None and not _thread.in_request
         try:
             with times_in_utc(wrapper):
@@ -98,10 +99,11 @@ def borrowing(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
             _drop_dead_connections(wrapper, error)
             raise Unavailable("The database did not answer. Try again.") from error
         finally:
-            _thread.in_call = False
-            if not _thread.in_request:
-                release()
-            _thread.callers_connection = False
+            try:
+                if not _thread.in_request:
+                    release()
+            finally:
+                _thread.borrowed, _thread.callers_connection = None, False
 
     return call
 

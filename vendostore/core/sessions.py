@@ -5,7 +5,7 @@ import builtins
 from vendostore.contract import sessions as contract
 from vendostore.contract.fields import check_id, check_page_size, check_ttl
 from vendostore.contract.values import UNSET, Page, Unset
-from vendostore.core.columns import Clock, Rows, span
+from vendostore.core.columns import Clock, span
 from vendostore.core.conf import conf
 from vendostore.core.cursors import make_cursor, read_cursor
 from vendostore.core.database import atomic, rows
@@ -16,6 +16,11 @@ from vendostore.core.signals import sessions_deleting
 
 _CREATE = """INSERT INTO vendostore_session (subject, public_id) VALUES (%(subject)s, %(session_id)s)
     ON CONFLICT DO NOTHING RETURNING id"""
+
+_COLUMNS = ("public_id", "revision", "fingerprint", "ttl_seconds", "created_at", "expires_at")
+# Agents ask for a fingerprint at every step, and the ORM would take twice as long as the query.
+_FIND = f"""SELECT {", ".join(_COLUMNS)} FROM vendostore_session WHERE subject = %(subject)s
+    AND public_id = %(session_id)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
 
 
 def lock_session(subject: str, session_id: str, *, create: bool = True) -> int | None:
@@ -50,8 +55,8 @@ def delete_sessions(subject: str, **lookups: str) -> None:
 class SessionStore(Store, contract.Sessions):
     @operation("read")
     def get(self, session_id: str) -> contract.Session | None:
-        session = self._live().filter(public_id=check_id(session_id, "session_id")).first()
-        return None if session is None else _value(session)
+        found = rows(_FIND, {"subject": self.subject, "session_id": check_id(session_id, "session_id")})
+        return _value(Session(**dict(zip(_COLUMNS, found[0], strict=True)))) if found else None
 
     @operation("write")
     def put(
@@ -85,12 +90,13 @@ class SessionStore(Store, contract.Sessions):
     def list(self, *, limit: int | None = None, cursor: str | None = None) -> Page[contract.Session]:
         size = check_page_size(limit, "limit", conf())
         after = read_cursor("sessions", cursor) or ""
-        found = builtins.list(self._live().filter(public_id__gt=after).order_by("public_id")[: size + 1])
+        found = builtins.list(
+            Session.objects.live()
+            .filter(subject=self.subject, public_id__gt=after)
+            .order_by("public_id")[: size + 1]
+        )
         next_cursor = make_cursor("sessions", found[size - 1].public_id) if len(found) > size else None
         return Page(items=[_value(session) for session in found[:size]], next_cursor=next_cursor)
-
-    def _live(self) -> Rows[Session]:
-        return Session.objects.live().filter(subject=self.subject)
 
 
 def _value(session: Session) -> contract.Session:

@@ -24,7 +24,8 @@ def on_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
         def start_response(status: str, pairs: list[tuple[str, str]], *_: object) -> Any:
             headers.extend((name.lower().encode(), value.strip().encode("latin-1")) for name, value in pairs)
 
-        with contextlib.closing(handler(build_environ(scope, body), start_response)) as response:
+        environ: Any = build_environ(scope, body)
+        with contextlib.closing(handler(environ, start_response)) as response:
             return response.status_code, headers, b"".join(response)
 
     async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
