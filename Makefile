@@ -1,16 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test soak lint check-install
+.PHONY: serve test soak bench sweep lint check-install
 
 serve: .venv/requirements.installed
 	$(BIN)/vendostore serve $(ARGS)
 
 test: .venv/requirements-dev.installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 soak: .venv/requirements-dev.installed
 	$(BIN)/python -m tests.faults.soak $(ARGS)
+
+# Side by side with the peers. ARGS names some of the comparisons.
+bench: .venv/requirements-dev.installed .venv-peers/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+sweep: .venv/requirements-dev.installed
+	$(BIN)/python -m benchmarks.sweep
 
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check .
@@ -25,6 +32,11 @@ check-install: .venv/requirements-dev.installed
 
 .venv/%.installed: %.txt requirements.txt pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --requirement $< --editable .
+	@touch $@
+
+.venv-peers/installed: benchmarks/requirements-peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
 	@touch $@
 
 $(BIN)/pip:

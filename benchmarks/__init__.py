@@ -1,0 +1,1 @@
+"""Measurements through the public interfaces. `make bench` runs them; docs/performance.md has the results."""
