@@ -19,6 +19,8 @@ bench: .venv/requirements-dev.installed .venv-peers/installed
 sweep: .venv/requirements-dev.installed
 	$(BIN)/python -m benchmarks.sweep
 
+# So that loading the settings never touches a real store.
+lint: export VENDOSTORE_HOME = $(CURDIR)/.venv/lint-home
 lint: .venv/requirements-dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
