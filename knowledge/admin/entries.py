@@ -10,7 +10,6 @@ from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Left
 from django.http import HttpRequest
 from django.utils.html import format_html
-from django.utils.text import Truncator
 
 from knowledge.models import Corpus, Entry, Toolset
 from knowledge.store import KnowledgeStore
@@ -67,6 +66,12 @@ def _opening(entry: Any) -> str:
     """The start of the content, from the start of its JSON text."""
     whole = _WHOLE_ESCAPES.findall(entry.opening)[0]
     return str(codec.decode(f'{whole}"')) + ("" if entry.opening == f'{whole}"' else "…")
+
+
+def _tag(key: str, value: object) -> str:
+    text = f"{key}: {value if isinstance(value, str) else pretty(value, 4 * _TAG_LENGTH)}"
+    # Not Django's `Truncator`, which keeps every combining mark and sorts a run of them in quadratic time.
+    return text if len(text) <= _TAG_LENGTH else f"{text[: _TAG_LENGTH - 1]}…"
 
 
 class EntryAdmin(ReadOnlyAdmin):
@@ -147,16 +152,10 @@ class EntryAdmin(ReadOnlyAdmin):
         ]
 
     def _card(self, entry: Any, text: str) -> dict[str, Any]:
-        tags = [
-            Truncator(f"{key}: {value if isinstance(value, str) else pretty(value, 4 * _TAG_LENGTH)}").chars(
-                _TAG_LENGTH
-            )
-            for key, value in list(codec.decode(entry.tags).items())[:_TAGS]
-        ]
         return {
             "link": self.link(entry),
             "row": entry,
             "time": shown(entry.created_at),
             "text": text,
-            "tags": tags,
+            "tags": [_tag(key, value) for key, value in list(codec.decode(entry.tags).items())[:_TAGS]],
         }

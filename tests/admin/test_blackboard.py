@@ -92,3 +92,11 @@ def test_a_toolset_is_searched_too_and_its_tools_cannot_be_deleted_one_by_one(st
 
     operator.post(url_of(Entry.objects.filter(corpus__toolset__subject=subject).first(), "action", "delete"))
     assert len(local.tools.get("t").tools) == 3
+
+
+def test_a_long_run_of_combining_marks_in_metadata_is_cut_like_other_text(viewer, local, subject):
+    marks = "a" + "\u0301" * 16_000 + "\u0316" * 16_000
+    local.knowledge.put("s", "note", {"name": marks, "plain": "x" * 100}, index=False)
+    page = read(viewer, url_of(Session.objects.get(subject=subject)))
+    tags = re.findall(r'"vs-badge">((?:name|plain): [^<]*)<', page)
+    assert [(len(tag), tag[-1]) for tag in tags] == [(80, "…")] * 2
