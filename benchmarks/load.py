@@ -28,13 +28,14 @@ class Connection:
         assert length
         return await self._reader.readexactly(int(length[1]))
 
-    async def time(self, target: str, count: int, pause: float = 0) -> list[float]:
+    async def time(self, target: str, expected: bytes, count: int, pause: float = 0) -> list[float]:
         seconds = []
         for _ in range(count):
             start = time.perf_counter()
             self.send(target)
-            await self.receive()
+            body = await self.receive()
             seconds.append(time.perf_counter() - start)
+            require(body == expected, f"the reply to {target}")
             await asyncio.sleep(pause)
         return seconds
 

@@ -36,14 +36,15 @@ async def _compare(ports: Mapping[str, int], key: str) -> list[Row]:
         for name, port in ports.items():
             connections = [await Connection.open(port, key) for _ in range(_CONNECTIONS)]
             connections[0].send(TARGET)
-            reply = json.loads(await connections[0].receive())
+            body = await connections[0].receive()
+            reply = json.loads(body)
             items = reply["items"] if name == "REST" else reply
             require(
                 [item["message"] for item in items] == data.messages(1_000)[-50:], f"{name}: the messages"
             )
-            alone[name] += await connections[0].time(TARGET, 50)
+            alone[name] += await connections[0].time(TARGET, body, 50)
             start = time.perf_counter()
-            await asyncio.gather(*(connection.time(TARGET, 30) for connection in connections))
+            await asyncio.gather(*(connection.time(TARGET, body, 30) for connection in connections))
             loaded[name].append((time.perf_counter() - start) / (30 * _CONNECTIONS))
             for connection in connections:
                 connection.close()

@@ -84,6 +84,7 @@ def _search(
     work = f"Search {size:,}" + (", 5% filter" if filtered else "") + (", between writes" if writing else "")
     searches = slice(1, None, 2) if writing else slice(None)
     for name, seconds, results in in_turns(everyone, lambda _: calls, turn=20 if writing else 10):
+        require(all(len(hits) <= 10 for hits in results[searches]), f"{name}: at most ten hits")
         found = sum(len(wanted & set(hits)) for wanted, hits in zip(best, results[searches], strict=True))
         recall = found / (10 * _QUERIES)
         require(recall == 1 or not everyone[name].ours, f"{work}: recall {recall}")

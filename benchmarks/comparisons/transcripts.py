@@ -66,7 +66,8 @@ def _against_peers(bench: Bench, everyone: Mapping[str, Contender]) -> Iterator[
         everyone[name].time([("append", f"{name} {number}", stored[:20]) for number in range(210)])
     yield from compare("Clear 20", sessions, [("clear", number) for number in range(210)], [None] * 210)
     for name in sessions:
-        require(everyone[name].call("read", f"{name} 209", None) == [], f"{name}: clear")
+        left = everyone[name].time([("read", f"{name} {number}", None) for number in range(210)])
+        require(all(messages == [] for _, messages in left), f"{name}: clear")
 
 
 def _long_thread(bench: Bench, ours: Contender) -> Iterator[Row]:
@@ -88,6 +89,11 @@ def _long_thread(bench: Bench, ours: Contender) -> Iterator[Row]:
         return [("append", "long" if name == "long" else f"short {number}", pair) for number in range(_CALLS)]
 
     times = {name: seconds for name, seconds, _ in in_turns(both, appends)}
+    require(
+        ours.call("read", "long", 2 * _CALLS + 1) == [batch[-1], *pair * _CALLS], "appends to a long thread"
+    )
+    for number in range(_CALLS):
+        require(ours.call("read", f"short {number}", None) == batch[:10] + pair, "an append to a short one")
     before = bench.query(_STORED_BYTES)
     ours.time([("append", f"stored {number % 10}", pair) for number in range(2_000)])
     ratio = (bench.query(_STORED_BYTES) - before) / (2_000 * len(json.dumps(pair, separators=(",", ":"))))

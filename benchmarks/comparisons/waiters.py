@@ -33,8 +33,11 @@ def run(bench: Bench) -> Iterator[Row]:
 
 async def _measure(bench: Bench, server: Server, ids: list[str]) -> list[Row]:
     probe = await Connection.open(server.port, bench.key)
-    await probe.time(_PROBE, 100)
-    idle = await probe.time(_PROBE, 1_000, pause=0.004)
+    probe.send(_PROBE)
+    body = await probe.receive()
+    require([item["message"] for item in json.loads(body)["items"]] == data.messages(50), "the messages")
+    await probe.time(_PROBE, body, 100)
+    idle = await probe.time(_PROBE, body, 1_000, pause=0.004)
 
     polled, subscribed = ids[:_POLLS], ids[_POLLS:]
     sockets = [await _subscribe(bench, server, subscribed[at::_SOCKETS]) for at in range(_SOCKETS)]
@@ -42,7 +45,7 @@ async def _measure(bench: Bench, server: Server, ids: list[str]) -> list[Row]:
     for id, poll in zip(polled, polls, strict=True):
         poll.send(f"/v1/elicitations/{id}?wait=60")
     await asyncio.sleep(3)  # For the polls to be asleep.
-    busy = await probe.time(_PROBE, 1_000, pause=0.004)
+    busy = await probe.time(_PROBE, body, 1_000, pause=0.004)
     connections = bench.query(_CONNECTIONS)
 
     def answer_all() -> None:
