@@ -15,7 +15,7 @@ _SATURATION = 0.9
 _LENGTH_PENALTY = 0.4
 # In hybrid search: the worth of one standard deviation of BM25, in standard deviations of similarity,
 _RARITY_WEIGHT = 0.2
-# the worth of holding every word of the query, in units of similarity.
+# the worth of holding every word of the query, in units of similarity,
 _COVERAGE_WEIGHT = 0.2
 # and the worth of holding its identifiers, which a model reads as it would any others like them.
 _IDENTIFIER_WEIGHT = 0.6

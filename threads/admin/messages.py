@@ -16,12 +16,13 @@ from threads.admin.threads import InThreadAdmin
 from threads.models import Message, Thread
 from threads.store import ThreadStore
 from vendostore.contract import codec
+from vendostore.contract.limits import MIB
 from vendostore.core.inspecting import Action, Section, acting_for
 from vendostore.core.inspecting.display import BRIEF, FULL, Bytes, clip, pretty, shown
 from vendostore.core.inspecting.pages import inert_response
 from vendostore.core.inspecting.paging import page_of
 
-_PAGE_BYTES = 16 * 2**20
+_PAGE_BYTES = 16 * MIB
 # Of one message, for each `BRIEF` characters of the limit on a part.
 _PARTS = 40
 _GLIMPSE = 120
