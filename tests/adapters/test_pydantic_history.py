@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from pydantic_ai import Agent, BinaryContent, RunContext
 from pydantic_ai.capabilities import AbstractCapability, CompactionResult
-from pydantic_ai.messages import CompactionPart, ModelRequest, ToolCallPart, UserPromptPart
+from pydantic_ai.messages import CompactionPart, ModelRequest, ToolCallPart, ToolReturnPart, UserPromptPart
 from pydantic_ai.models.test import TestModel
 
 from tests.adapters.pydantic_models import parts, scripted
@@ -79,3 +79,15 @@ async def test_messages_summarised_during_a_run_are_still_saved(store, thread_id
 async def test_another_subject_loads_nothing(store, stranger, thread_id):
     ThreadHistory(store, thread_id).save(await Agent(scripted("Secret.")).run("Tell me."))
     assert ThreadHistory(stranger, thread_id).load() == []
+
+
+@pytest.mark.parametrize(
+    ("value", "saved"), [("x\ud83d", "x\ud83d"), (float("nan"), None), (b"\xff", "_w==")]
+)
+async def test_an_awkward_tool_result_does_not_lose_the_turn(store, thread_id, value, saved):
+    def fetch() -> object:
+        return value
+
+    history = ThreadHistory(store, thread_id)
+    await history.asave(await Agent(scripted([ToolCallPart("fetch")], "Done."), tools=[fetch]).run("Go."))
+    assert [part.content for part in parts(history.load(), ToolReturnPart)] == [saved]

@@ -6,7 +6,6 @@ from pydantic_ai import AgentRunResult
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter
 from pydantic_ai.result import StreamedRunResult
 
-from vendostore.contract import codec
 from vendostore.contract.errors import invalid
 from vendostore.contract.fields import check_id
 from vendostore.contract.store import Vendostore
@@ -30,7 +29,8 @@ class ThreadHistory:
         """Add a finished run's messages, all or none. Saving the same run again adds nothing."""
         if isinstance(result, StreamedRunResult) and not result.is_complete:
             raise invalid("result", "has not finished: read the stream to its end, then save it")
-        messages = codec.decode(ModelMessagesTypeAdapter.dump_json(_added_by(result)))
+        # Not `dump_json`, which refuses a lone surrogate, as in a tool's output that was cut mid-emoji.
+        messages = ModelMessagesTypeAdapter.dump_python(_added_by(result), mode="json")
         self._threads.append(self._thread_id, messages, idempotency_key=result.run_id)
 
     aload = twin(load)
