@@ -53,3 +53,17 @@ async def test_other_tools_in_the_toolset_stay_and_crowd_out_nothing(store):
     assert await search(store, ["give my money back"]) == ["refund_order"]
     assert len(store.tools.get("support").tools) == 12
     assert store.tools.lookup("support", "refund_order").extra == {"title": "Refund"}
+
+
+async def test_a_rival_that_makes_the_toolset_at_the_same_time_hides_no_tool(store, monkeypatch):
+    real_search, rivals = store.tools.asearch, [[{"name": "bake", "description": "Bake a cake."}]]
+
+    async def search_after_the_rivals_write(*arguments):
+        # Having seen no toolset either, it has no revision to expect.
+        if rivals:
+            await store.tools.aput("support", rivals.pop())
+        return await real_search(*arguments)
+
+    monkeypatch.setattr(store.tools, "asearch", search_after_the_rivals_write)
+    assert await search(store, ["give my money back"]) == ["refund_order"]
+    assert {tool.name for tool in store.tools.get("support").tools} == {*CATALOGUE, "bake"}

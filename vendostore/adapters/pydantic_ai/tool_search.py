@@ -34,14 +34,19 @@ class ToolsetSearch:
         self, ctx: RunContext[Any], queries: Sequence[str], tools: Sequence[ToolDefinition]
     ) -> list[str]:
         offered = {tool.name for tool in tools}
-        others = await self._write(tools) - len(offered)
-        # Deep enough that tools which this agent lacks cannot crowd out its own.
-        depth = min(self._k + others, Limits().max_page_items)
-        searches = [self._tools.asearch(self._toolset, query, depth) for query in queries if query.strip()]
-        rankings = [
-            [hit.name for hit in hits if hit.name in offered][: self._k]
-            for hits in await asyncio.gather(*searches)
-        ]
+        while True:
+            others = await self._write(tools) - len(offered)
+            # Deep enough that tools which this agent lacks cannot crowd out its own.
+            depth = min(self._k + others, Limits().max_page_items)
+            searches = [
+                self._tools.asearch(self._toolset, query, depth) for query in queries if query.strip()
+            ]
+            found = await asyncio.gather(*searches)
+            # A toolset's first write has no revision to expect, so another agent's can replace this one's.
+            stored = await self._tools.aget(self._toolset)
+            if offered <= {tool.name for tool in (stored.tools if stored else ())}:
+                break
+        rankings = [[hit.name for hit in hits if hit.name in offered][: self._k] for hits in found]
         # Each query's best comes before any query's second, since `ToolSearch` cuts the list.
         by_rank = itertools.chain.from_iterable(itertools.zip_longest(*rankings))
         return list(dict.fromkeys(filter(None, by_rank)))
