@@ -20,6 +20,7 @@ def refund_server(store: vendostore.Vendostore, base_url: str) -> MCPServer:
         """Refund an order. A person must approve first."""
         message, arguments = f"Refund {euros} EUR for order {order}?", {"order": order, "euros": euros}
         # The same call again finds the same question, so a refund is asked about and paid at most once.
+        # That also makes a decline or an expiry final: to ask anew, put an attempt number in the id.
         call = await store.elicitation.aset_pending_fallback(
             f"refund-{order}-{euros}", "refunds", "refund", arguments, message, ttl_seconds=600
         )

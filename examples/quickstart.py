@@ -34,6 +34,7 @@ def ask_about(store: vendostore.Vendostore, files: list[Path], query: str, subje
     run_id = str(uuid.uuid4())
     store.sessions.put(run_id, ttl_seconds=24 * 3600)
 
+    print(f"Indexing {len(texts)} file(s). The first run downloads the model.\n", flush=True)
     blackboard = KnowledgeRag(store.knowledge, run_id)
     for file, text in texts.items():
         blackboard.write(text, {"file": file.name})
