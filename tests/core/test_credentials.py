@@ -65,6 +65,10 @@ def test_only_a_service_key_chooses_its_subject(api, local, subject):
     assert status(api, token, **{"Vendostore-Subject": "other"}) == 403
 
 
+def test_a_header_spelt_with_an_underscore_names_no_subject(api):
+    assert status(api, make_key(None), Vendostore_Subject="someone") == 400
+
+
 @pytest.mark.parametrize("named", ["", "%20", "%00", "%ff", "x" * 256])
 def test_a_bad_subject_is_refused_before_anything_is_erased(api, named):
     assert (

@@ -24,7 +24,9 @@ def on_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
         def start_response(status: str, pairs: list[tuple[str, str]], *_: object) -> Any:
             headers.extend((name.lower().encode(), value.strip().encode("latin-1")) for name, value in pairs)
 
-        environ: Any = build_environ(scope, body)
+        # WSGI spells "-" as "_", so such a name could pass for a header that a gateway has filtered out.
+        sent = [pair for pair in scope["headers"] if b"_" not in pair[0]]
+        environ: Any = build_environ(scope | {"headers": sent}, body)
         with contextlib.closing(handler(environ, start_response)) as response:
             return response.status_code, headers, b"".join(response)
 
