@@ -7,6 +7,7 @@ import re
 import statistics
 import subprocess
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -44,6 +45,15 @@ async def median(prepare: Callable[[], Callable[[], Any]], repeats: int = _REPEA
     return statistics.median(seconds[1:])
 
 
+def peak_memory(call: Callable[[], Any]) -> float:
+    """What Python and NumPy allocate, in GB, which `line` shows as MB."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e9
+
+
 def line(name: str, *cells: Sequence[float]) -> None:
     print(
         f"| {name} |",
@@ -74,7 +84,7 @@ async def sweep_methods(scenes: Sequence[Scene], remote: vendostore.Vendostore) 
     def prepare_erase(store: vendostore.Vendostore, prefix: str, scene: Scene) -> Any:
         return getattr(store.as_subject(scene.new_subject()), f"{prefix}erase")
 
-    heading("Method", "Sync", "Async", "Client over REST")
+    heading("Method", "Sync", "Async", "Client over REST", "Sync, peak MB")
     ways = [
         [(scene.store, "", scene) for scene in scenes],
         [(scene.store, "a", scene) for scene in scenes],
@@ -90,8 +100,10 @@ async def sweep_methods(scenes: Sequence[Scene], remote: vendostore.Vendostore) 
                 ]
                 for way in ways
             ],
+            [await asyncio.to_thread(peak_memory, prepare(scene.store, name, "", scene)) for scene in scenes],
         )
-    line("erase", *[[await median(functools.partial(prepare_erase, *each)) for each in way] for way in ways])
+    times = [[await median(functools.partial(prepare_erase, *each)) for each in way] for way in ways]
+    line("erase", *times, [await asyncio.to_thread(peak_memory, prepare_erase(*each)) for each in ways[0]])
 
 
 async def sweep_mcp(scenes: Sequence[Scene], server: Server, key: str) -> None:
