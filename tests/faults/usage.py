@@ -2,10 +2,14 @@
 
 import os
 import re
-from contextlib import contextmanager
+import resource
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
+
+# Threads' stacks and a model's arenas count against a cap without being resident.
+_RESERVED_MEBIBYTES = 1_024
 
 
 @contextmanager
@@ -18,16 +22,30 @@ def costs_under(server, *, mebibytes, seconds):
     if not process.exists():
         pytest.skip("reads Linux's /proc")
     (process / "clear_refs").write_text("5")  # The peak starts again from the present size.
-    memory, time = _peak_mebibytes(process), _processor_seconds(process)
-    yield
-    memory, time = _peak_mebibytes(process) - memory, _processor_seconds(process) - time
+    memory, time = _mebibytes(process), _processor_seconds(process)
+    with _capped(process, mebibytes + _RESERVED_MEBIBYTES) if server else nullcontext():
+        yield
+    memory, time = _mebibytes(process) - memory, _processor_seconds(process) - time
     print(f"The process grew by {memory:.0f} MiB and computed for {time:.2f} s")
     assert memory < mebibytes
     assert time < seconds
 
 
-def _peak_mebibytes(process):
-    return int(re.search(r"VmHWM:\s*(\d+) kB", (process / "status").read_text())[1]) / 1024
+@contextmanager
+def _capped(process, more_mebibytes):
+    """Past this, the kernel refuses the process memory."""
+    pid = int(process.name)
+    before = resource.prlimit(pid, resource.RLIMIT_DATA)
+    cap = int(_mebibytes(process, "VmData") + more_mebibytes) * 2**20
+    resource.prlimit(pid, resource.RLIMIT_DATA, (cap, before[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(pid, resource.RLIMIT_DATA, before)
+
+
+def _mebibytes(process, field="VmHWM"):
+    return int(re.search(field + r":\s*(\d+) kB", (process / "status").read_text())[1]) / 1024
 
 
 def _processor_seconds(process):
