@@ -4,6 +4,7 @@ Answer in the inbox of `make serve`, or with the command that this prints.
 """
 
 import argparse
+import io
 import shlex
 import sys
 import uuid
@@ -62,6 +63,8 @@ def ask_about(store: vendostore.Vendostore, files: list[Path], query: str, subje
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The terminal may lack a file's characters.
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: this project's docs")
     parser.add_argument("--query", default="How do I replace old messages with a summary?")
