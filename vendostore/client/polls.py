@@ -53,8 +53,10 @@ class Polls(PerProcess):
 
     def join(self) -> None:
         """After every watch was cancelled, wait for their sockets to close."""
-        if self._thread and self._thread is not threading.current_thread():
-            self._thread.join(CONNECT_SECONDS)
+        with self._lock:  # A thread that is being started cannot be joined yet.
+            thread = self._thread
+        if thread and thread is not threading.current_thread():
+            thread.join(CONNECT_SECONDS)
 
     async def _serve(self, follow: Callable[[Poll], Awaitable[Value]], watch: Future[Value]) -> None:
         loop = asyncio.get_running_loop()
