@@ -3,8 +3,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Awaitable, MutableMapping
-from typing import Any
+from collections.abc import Awaitable
 
 from django.core.exceptions import TooManyFieldsSent
 from django.http import QueryDict
@@ -15,7 +14,7 @@ from elicitation.serializers import QuestionQuery, WaitQuery
 from elicitation.store import ElicitationStore
 from elicitation.views import check_wait
 from vendostore.contract.errors import VendostoreError
-from vendostore.core.asgi import authenticate, route_of
+from vendostore.core.asgi import authenticate, replaying, route_of
 from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
 from vendostore.core.stopping import until_stopping
 
@@ -62,14 +61,11 @@ class Waits:
                     await store.await_result(id, seconds, session_id=fields.get("session_id"))
 
         # The core wrapper has read the whole body, so all that can follow it is the client's leaving.
-        unread = [await receive()]
+        replay = replaying(await receive(), receive)
         departure: Awaitable[object] = asyncio.ensure_future(receive())
         async with until_stopping():
             if await first_of(news(), departure) is departure:
                 return
-
-        async def replay() -> MutableMapping[str, Any]:
-            return unread.pop() if unread else await receive()
 
         del query["wait"]
         await self._application({**scope, "query_string": query.urlencode().encode()}, replay, send)

@@ -88,6 +88,16 @@ async def send_reply(reply: HttpResponse, send: Send) -> None:
     await send({"type": "http.response.body", "body": reply.content})
 
 
+def replaying(message: MutableMapping[str, Any], receive: Receive) -> Receive:
+    """A `receive` that first gives back a message which was already read."""
+    unread = [message]
+
+    async def replay() -> MutableMapping[str, Any]:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
 async def with_whole_body(application: AsgiApp, scope: AsgiScope, receive: Receive, send: Send) -> None:
     """Call `application` once the body is in, with its length, so a slow upload holds no thread."""
     try:
@@ -99,11 +109,7 @@ async def with_whole_body(application: AsgiApp, scope: AsgiScope, receive: Recei
         return
     framing = (b"content-length", b"transfer-encoding")
     headers = [pair for pair in scope["headers"] if pair[0] not in framing]
-    unread: list[MutableMapping[str, Any]] = [{"type": "http.request", "body": body}]
-
-    async def replay() -> MutableMapping[str, Any]:
-        return unread.pop() if unread else await receive()
-
+    replay = replaying({"type": "http.request", "body": body}, receive)
     await application({**scope, "headers": [*headers, (b"content-length", b"%d" % len(body))]}, replay, send)
 
 
