@@ -12,7 +12,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from elicitation.models import Question, UsedQuestionId
+from elicitation.models import Question, UnownedQuestionId, UsedQuestionId
 from elicitation.records import key_of
 from elicitation.store import ElicitationStore
 from vendostore.contract.errors import VendostoreError
@@ -85,6 +85,7 @@ class QuestionAdmin(ReadOnlyAdmin):
         "resolved_at",
         "expires_at",
     ]
+    ordering = ["-created_at", "-pk"]
     finder = QuestionFinder
     shown_under = [Session]
     row_actions = [
@@ -156,6 +157,6 @@ def _content(store: ElicitationStore, row: Question) -> dict[str, object]:
     return content
 
 
-@admin.register(UsedQuestionId)
+@admin.register(UsedQuestionId, UnownedQuestionId)
 class UsedQuestionIdAdmin(ReadOnlyAdmin):
     list_display = ["key", "expires_at"]

@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.core.checks import register
 from django.urls import URLPattern
@@ -8,9 +8,8 @@ from django.urls import URLPattern
 from vendostore.core import domains
 
 if TYPE_CHECKING:
-    from django.db.models import QuerySet
-
     from vendostore.core.principals import Principal
+    from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.records import Transfer
 
 
@@ -24,6 +23,11 @@ class ElicitationConfig(domains.Domain):
 
         register(check_channel_layer, "vendostore")
         import_module("elicitation.delivery")  # It listens for the deletion of sessions.
+
+    def after_migrating(self) -> None:
+        from elicitation.restores import notice_restore
+
+        notice_restore()
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from elicitation.store import ElicitationStore
@@ -45,7 +49,7 @@ class ElicitationConfig(domains.Domain):
 
         return Waits(application, prefix)
 
-    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
+    def purgeable(self) -> Mapping[str, "Purgeable"]:
         from elicitation.retention import past_retention
 
         return past_retention()

@@ -10,17 +10,22 @@ from django.dispatch import receiver
 
 from elicitation import models
 from elicitation.hub import hub
-from elicitation.listing import list_questions
-from elicitation.records import Record, key_of, select
+from elicitation.listing import list_questions, ownership
+from elicitation.records import COLUMNS, Record, key_of
 from vendostore.contract.elicitation import DELETED, Execution
 from vendostore.contract.questions import Question, no_such_question
 from vendostore.contract.values import Page
-from vendostore.core.database import load_sql, on_commit, rows
+from vendostore.core.db import load_sql, on_commit, rows, shard_of
 from vendostore.core.signals import sessions_deleting
 
 Value = TypeVar("Value")
 
+# A question's shard and key.
+_Name = tuple[str, str]
+
 _GONE = -1
+_CHANGED = f"""SELECT shard::text, {COLUMNS}
+    FROM vendostore_changed_questions(%(shards)s, %(keys)s, %(revisions)s)"""
 
 
 def announce(subject: str, keys: Iterable[str], *, inbox: bool) -> None:
@@ -41,11 +46,11 @@ def watch_result(subject: str, id: str, seen: Question | None) -> Future[Questio
         seen = seen or record.question()
         return None
 
-    return _watch(key_of(subject, id), closed)
+    return _watch(subject, id, closed)
 
 
 def watch_execution(subject: str, id: str) -> Future[Execution]:
-    return _watch(key_of(subject, id), lambda record: DELETED if record is None else record.execution())
+    return _watch(subject, id, lambda record: DELETED if record is None else record.execution())
 
 
 class InboxWatch:
@@ -77,7 +82,7 @@ class InboxWatch:
             hub.forget(listener)
 
 
-def _watch(key: str, judge: Callable[[Record | None], Value | None]) -> Future[Value]:
+def _watch(subject: str, id: str, judge: Callable[[Record | None], Value | None]) -> Future[Value]:
     """A future for the first value that `judge` finds in the row, which is None once it is deleted."""
     watch: Future[Value] = Future()
 
@@ -91,23 +96,28 @@ def _watch(key: str, judge: Callable[[Record | None], Value | None]) -> Future[V
             except Exception as error:
                 watch.set_exception(error)
 
-    listener = hub.listen(key, _probe_questions, key, on_news)
+    key = key_of(subject, id)
+    listener = hub.listen(key, _probe_questions, (str(shard_of(subject)), key), on_news)
     watch.add_done_callback(lambda _: hub.forget(listener))
     return watch
 
 
-def _probe_questions(known: Mapping[str, int | None]) -> dict[str, tuple[int, Record | None]]:
+def _probe_questions(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int, Record | None]]:
     # Array literals are joined here: the driver takes far longer to adapt 10,000 items.
     params = {
-        "keys": "{" + ",".join(known) + "}",
+        "shards": "{" + ",".join([shard for shard, _ in known]) + "}",
+        "keys": "{" + ",".join([key for _, key in known]) + "}",
         "revisions": "{" + ",".join([str(revision or 0) for revision in known.values()]) + "}",
     }
-    changed = select("vendostore_changed_questions(%(keys)s, %(revisions)s)", params)
-    return {record.key: (record.revision, record) if record.id else (_GONE, None) for record in changed}
+    changed = {(row[0], row[1]): Record(*row[1:]) for row in rows(_CHANGED, params, binary=True)}
+    return {
+        name: (record.revision, record) if record.id else (_GONE, None) for name, record in changed.items()
+    }
 
 
 def _probe_inboxes(known: Mapping[str, int | None]) -> dict[str, tuple[int, None]]:
-    versions = dict(rows(load_sql("elicitation", "inbox_versions"), {"subjects": list(known)}))
+    owned, owners = ownership("q", list(known))
+    versions = dict(rows(load_sql("elicitation", "inbox_versions").format(owned=owned), owners))
     return {subject: (int(versions.get(subject, 0)), None) for subject in known}
 
 
@@ -118,6 +128,6 @@ def _inbox_group(subject: str) -> str:
 @receiver(sessions_deleting)
 def _wake_waiters_of_sessions(subject: str, session_keys: list[int], **_: Any) -> None:
     # Those who wait on an accepted call that nobody runs learn of it at the next re-check.
-    open_ = models.Question.objects.filter(subject=subject, session__in=session_keys, due_at__isnull=False)
+    open_ = models.Question.objects.of(subject).filter(session__in=session_keys, due_at__isnull=False)
     if keys := [key.hex for key in open_.values_list("key", flat=True)]:
         announce(subject, keys, inbox=True)

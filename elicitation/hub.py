@@ -8,13 +8,13 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from elicitation.relay import Relay, layer_is_shared
 from vendostore.contract.errors import Unavailable
-from vendostore.core.database import borrowing
+from vendostore.core.db import borrowing
 
 logger = logging.getLogger("vendostore.elicitation")
 
@@ -22,14 +22,14 @@ RECHECK_SECONDS = 0.5
 _JOIN_SECONDS = 2.0
 
 # From names with the version last seen (None for none), the version and the news of those that may differ.
-Probe = Callable[[Mapping[str, int | None]], Mapping[str, tuple[int, Any]]]
+Probe = Callable[[Mapping[Any, int | None]], Mapping[Any, tuple[int, Any]]]
 
 
 @dataclass(eq=False, slots=True)
 class Listener:
     group: str
     probe: Probe
-    name: str
+    name: Hashable
     on_news: Callable[[Any], None]
     version: int | None = None
 
@@ -38,19 +38,21 @@ class Hub:
     """Its threads start on first use, and `rest` ends them."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition(threading.RLock())
+        # Taken directly: Ctrl-C can land inside a condition's own `with`, and leave the lock held.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._listeners: dict[str, set[Listener]] = {}
         self._nudged: set[str] = set()
         self._reader: threading.Thread | None = None
         self._relay: Relay | None = None
 
-    def listen(self, group: str, probe: Probe, name: str, on_news: Callable[[Any], None]) -> Listener:
+    def listen(self, group: str, probe: Probe, name: Hashable, on_news: Callable[[Any], None]) -> Listener:
         """Call `on_news` with what `probe` finds for `name`: at once, then on each change. Never blocks.
 
         `on_news` runs on the hub's thread, and must not block either.
         """
         listener = Listener(group, probe, name, on_news)
-        with self._changed:
+        with self._lock:
             self._listeners.setdefault(group, set()).add(listener)
             if self._reader is None:
                 self._reader = threading.Thread(target=self._read_on, name="vendostore-hub", daemon=True)
@@ -61,7 +63,7 @@ class Hub:
         return listener
 
     def forget(self, listener: Listener) -> None:
-        with self._changed:
+        with self._lock:
             listeners = self._listeners.get(listener.group, set())
             listeners.discard(listener)
             if not listeners and self._listeners.pop(listener.group, None) is not None and self._relay:
@@ -70,19 +72,19 @@ class Hub:
     def nudge(self, groups: Iterable[str]) -> None:
         """Tell every process that these groups have committed news. Never blocks or fails."""
         groups = tuple(groups)
-        with self._changed:
+        with self._lock:
             self._wake(groups)
             if relay := self._running_relay():
                 relay.send(groups)
 
     def redis_state(self) -> str:
-        with self._changed:
+        with self._lock:
             relay = self._running_relay()
         return "not configured" if relay is None else "ok" if relay.is_up() else "unavailable"
 
     def rest(self, *, at_exit: bool = False) -> None:
         """Unless someone still listens, send the last nudges and end the threads."""
-        with self._changed:
+        with self._lock:
             if self._listeners and not at_exit:
                 return
             reader, relay, self._reader, self._relay = self._reader, self._relay, None, None
@@ -98,7 +100,7 @@ class Hub:
         return self._relay
 
     def _wake(self, groups: Iterable[str]) -> None:
-        with self._changed:
+        with self._lock:
             self._nudged.update(group for group in groups if group in self._listeners)
             if self._nudged:
                 self._changed.notify_all()
@@ -107,7 +109,7 @@ class Hub:
         me = threading.current_thread()
         recheck_at = time.monotonic() + RECHECK_SECONDS
         while True:
-            with self._changed:
+            with self._lock:
                 self._changed.wait_for(
                     lambda: self._nudged or self._reader is not me,
                     recheck_at - time.monotonic() if self._listeners else None,
@@ -131,7 +133,7 @@ class Hub:
 def _read(listeners: list[Listener]) -> None:
     for probe in {listener.probe for listener in listeners}:
         served = [listener for listener in listeners if listener.probe is probe]
-        known: dict[str, int | None] = {}
+        known: dict[Hashable, int | None] = {}
         for listener in served:
             agreed = known.get(listener.name, listener.version) == listener.version
             known[listener.name] = listener.version if agreed else None

@@ -16,6 +16,7 @@ from elicitation.hub import hub
 from elicitation.listing import list_questions
 from elicitation.prompts import Lifetime, check_lifetime, encode_prompt
 from elicitation.records import Record, key_of, select_one
+from elicitation.restores import notice_restore
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import (
@@ -30,19 +31,16 @@ from vendostore.contract.fields import check_bool, check_choice, check_id, check
 from vendostore.contract.questions import Mode, Question, Questions, Status, no_such_question
 from vendostore.contract.values import Page
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic, borrowing, in_transaction, release, rows
+from vendostore.core.db import atomic, borrowing, in_transaction, release, rows
 from vendostore.core.principals import Principal, Store, operation
 
 ANSWERS = ("accept", "decline", "cancel")
 
-_STORE = (
-    "SELECT * FROM vendostore_store_question(%(subject)s, %(session_id)s, %(key)s, %(id)s, %(prompt)b, "
-    "%(tool_input)b, %(ttl_seconds)s, %(expires_at)s, %(max_seconds)s, %(replace)s, %(actor)s)"
-)
-_SLOT_HOLDER = """vendostore_find_question(%(subject)s, (
-    SELECT q.key FROM vendostore_question q JOIN vendostore_session s ON s.id = q.session_id
-    WHERE s.subject = %(subject)s AND s.public_id = %(session_id)s AND q.status = 'pending' AND NOT q.is_call
-)) WHERE status = 'pending'"""
+_STORE = """SELECT * FROM vendostore_store_question(
+    %(shard)s, %(subject)s, %(session_id)s, %(key)s, %(id)s, %(prompt)b, %(tool_input)b,
+    %(ttl_seconds)s, %(expires_at)s, %(max_seconds)s, %(replace)s, %(actor)s)"""
+_CLOSE = "vendostore_close_question(%(shard)s, %(subject)s, %(key)s, %(status)s, %(answer)b, %(actor)s)"
+_IS_DELETED = "SELECT vendostore_is_deleted_question(%(shard)s, %(key)s)"
 
 
 class QuestionStore(Store, Questions):
@@ -100,11 +98,14 @@ class QuestionStore(Store, Questions):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Question]:
-        unbound = self.principal.subject is None
-        if check_bool(all_subjects, "all_subjects") and not (unbound or self.principal.actor == "local"):
+        # A worker whose service key names no subject resumes everyone's calls.
+        everyone = check_bool(all_subjects, "all_subjects") or (resumable and self.principal.subject is None)
+        if everyone and not self.principal.across_subjects:
             raise Forbidden("Only a service key can list across subjects.")
+        if resumable:
+            notice_restore()
         return list_questions(
-            None if all_subjects or (unbound and resumable) else [self.subject],
+            None if everyone else [self.subject],
             status=status,
             session_id=session_id,
             resumable=resumable,
@@ -131,6 +132,8 @@ class QuestionStore(Store, Questions):
             schema = record.envelope.open("prompt", record.prompt)["requested_schema"]
             if status == "accept":
                 check_answer(content, schema)
+                if record.is_call:
+                    notice_restore()  # Or this approval would later pass for one from before a restore.
             if closed := self._close(record, status, answer):
                 return closed.question()
             record = self._find(id)
@@ -174,6 +177,7 @@ class QuestionStore(Store, Questions):
         envelope = Envelope(self.subject, check_id(session_id, "session_id"), check_id(id, "id"))
         key, sealed = key_of(self.subject, id), envelope.seal("prompt", prompt)
         params = {
+            **self.owner,
             **envelope._asdict(),
             **lifetime._asdict(),
             "key": key,
@@ -218,25 +222,24 @@ class QuestionStore(Store, Questions):
     def _by_id(self, function: str, id: str, session_id: str | None) -> Record | None:
         if session_id is not None:
             check_id(session_id, "session_id")
-        params = {"subject": self.subject, "key": key_of(self.subject, check_id(id, "id"))}
-        record = select_one(f"{function}(%(subject)s, %(key)s)", params)
+        params = {**self.owner, "key": key_of(self.subject, check_id(id, "id"))}
+        record = select_one(f"{function}(%(shard)s, %(subject)s, %(key)s)", params)
         return record if record and session_id in (None, record.session_id) else None
 
     def _slot_holder(self, session_id: str) -> Record | None:
-        params = {"subject": self.subject, "session_id": check_id(session_id, "session_id")}
-        return select_one(_SLOT_HOLDER, params)
+        params = {**self.owner, "session_id": check_id(session_id, "session_id")}
+        return select_one("vendostore_find_pending(%(shard)s, %(subject)s, %(session_id)s)", params)
 
     def _absence(self, id: str) -> NotFound:
-        # In this order: a question made between the two reads must not count as deleted.
-        used = models.UsedQuestionId.objects.filter(key=key_of(self.subject, id)).exists()
-        return no_such_question(id, deleted=True) if used and not self._find(id) else no_such_question(id)
+        deleted = rows(_IS_DELETED, {**self.owner, "key": key_of(self.subject, id)})[0][0]
+        return no_such_question(id, deleted=True) if deleted else no_such_question(id)
 
     def _close(self, record: Record, status: str, answer: str | None) -> Record | None:
         """The closed question, or None if something else closed it first."""
         closed = select_one(
-            "vendostore_close_question(%(subject)s, %(key)s, %(status)s, %(answer)b, %(actor)s)",
+            _CLOSE,
             {
-                "subject": self.subject,
+                **self.owner,
                 "key": record.key,
                 "status": status,
                 "answer": None if answer is None else record.envelope.seal("answer", answer),
@@ -249,7 +252,7 @@ class QuestionStore(Store, Questions):
 
     def _revise(self, record: Record, **values: Any) -> None:
         """Write to a question that the caller has locked."""
-        row = models.Question.objects.filter(subject=self.subject, key=record.key)
+        row = models.Question.objects.of(self.subject).filter(key=record.key)
         row.update(revision=record.revision + 1, **values)
 
 

@@ -10,7 +10,7 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import Execution, ParkedCall
 from vendostore.contract.errors import NotFound
 from vendostore.contract.questions import Question, Status
-from vendostore.core.database import rows
+from vendostore.core.db import owner, rows
 
 # The tool input and the outcome can be large, so they are fetched only by those who need them.
 COLUMNS = (
@@ -48,6 +48,10 @@ class Record(NamedTuple):
     def envelope(self) -> Envelope:
         return Envelope(self.subject, self.session_id, self.id)
 
+    @property
+    def awaits_a_runner(self) -> bool:
+        return self.is_call and self.status == "accept" and not self.run_state
+
     def question(self) -> Question:
         return Question(**self._fields_of_question())
 
@@ -70,8 +74,9 @@ class Record(NamedTuple):
         return None
 
     def fetch(self, column: str) -> bytes | None:
-        sql = f"SELECT {column} FROM vendostore_question WHERE key = %(key)s AND subject = %(subject)s"
-        found = rows(sql, {"key": self.key, "subject": self.subject}, binary=True)
+        sql = f"""SELECT {column} FROM vendostore_questions
+            WHERE shard = %(shard)s AND key = %(key)s AND subject = %(subject)s"""
+        found = rows(sql, {**owner(self.subject), "key": self.key}, binary=True)
         return found[0][0] if found else None
 
     def _fields_of_question(self) -> JsonObject:
@@ -91,9 +96,6 @@ class Record(NamedTuple):
         }
 
 
-def select(source: str, params: Mapping[str, Any]) -> list[Record]:
-    return [Record(*row) for row in rows(f"SELECT {COLUMNS} FROM {source}", params, binary=True)]
-
-
 def select_one(source: str, params: Mapping[str, Any]) -> Record | None:
-    return next(iter(select(source, params)), None)
+    found = rows(f"SELECT {COLUMNS} FROM {source}", params, binary=True)
+    return Record(*found[0]) if found else None

@@ -1,26 +1,26 @@
 """What the purge may remove."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from elicitation.models import CLOSING_TIME, Question, UsedQuestionId
+from elicitation.models import CLOSING_TIME, Question, UnownedQuestionId, UsedQuestionId
 from vendostore.contract.limits import DAY
-from vendostore.core.columns import span
 from vendostore.core.conf import conf
+from vendostore.core.db.columns import span
+from vendostore.core.purge import Purgeable
 
 # However short the retention, a page left open for this long cannot approve a successor with the same id.
 _MIN_ID_SECONDS = 30 * DAY
 
 
-def past_retention() -> Mapping[str, QuerySet[Any]]:
+def past_retention() -> Mapping[str, Purgeable]:
     retention = conf().question_retention_seconds
-    id_memory = span(max(retention, _MIN_ID_SECONDS))
+    forgotten = Now() - span(max(retention, _MIN_ID_SECONDS))
     old = Question.objects.alias(closing=CLOSING_TIME).filter(closing__lte=Now() - span(retention))
     return {
-        "questions": old.filter(is_call=False),
-        "fallbacks": old.filter(is_call=True).exclude(run_state="running", due_at__gt=Now()),
-        "question ids": UsedQuestionId.objects.filter(expires_at__lte=Now() - id_memory),
+        "questions": Purgeable(old.filter(is_call=False)),
+        "fallbacks": Purgeable(old.filter(is_call=True).exclude(run_state="running", due_at__gt=Now())),
+        "question ids": Purgeable(UsedQuestionId.objects.filter(expires_at__lte=forgotten)),
+        "unowned question ids": Purgeable(UnownedQuestionId.objects.filter(expires_at__lte=forgotten)),
     }

@@ -11,14 +11,18 @@ from elicitation.answers import same_json
 from elicitation.prompts import check_lifetime, encode_prompt, join_object
 from elicitation.questions import QuestionStore, already_resolved
 from elicitation.records import Record
+from elicitation.restores import notice_restore
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import Claim, Elicitation, Execution, ParkedCall
 from vendostore.contract.errors import AlreadyClaimed, AlreadyPending, AlreadyResolved, NotFound
 from vendostore.contract.fields import check_bool, check_name, check_text
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic, load_sql, rows
+from vendostore.core.db import atomic, rows
 from vendostore.core.principals import operation
+
+_HOLD_CLAIM = "SELECT vendostore_hold_claim(%(shard)s, %(subject)s, %(key)s, %(lease)s, %(seconds)s)"
+_NOTE_CLAIM = "SELECT vendostore_note_claim(%(shard)s, %(key)s)"
 
 
 class ElicitationStore(QuestionStore, Elicitation):
@@ -64,7 +68,7 @@ class ElicitationStore(QuestionStore, Elicitation):
 
     @operation("write")
     def claim(self, id: str, lease: str | None = None) -> Claim:
-        _check_lease(lease)
+        _check_runner(lease)
         with atomic():
             record = self._lock_call(id)
             _require_approval(record)
@@ -74,8 +78,8 @@ class ElicitationStore(QuestionStore, Elicitation):
                 # Without its content, "yes, but only 10 EUR" would run as a plain yes.
                 raise NotFound(f"The call {id!r} cannot be run: it or its answer was deleted.")
             lease, seconds = lease or secrets.token_hex(16), conf().lease_seconds
-            params = {"subject": self.subject, "key": record.key, "lease": lease, "seconds": seconds}
-            expires_at = rows(load_sql("elicitation", "hold_claim"), params)[0][0]
+            params = {**self.owner, "key": record.key, "lease": lease, "seconds": seconds}
+            expires_at = rows(_HOLD_CLAIM, params)[0][0]
         return Claim(lease=lease, lease_seconds=seconds, expires_at=expires_at)
 
     @operation("write")
@@ -88,7 +92,7 @@ class ElicitationStore(QuestionStore, Elicitation):
         error: str | None = None,
         lease: str | None = None,
     ) -> Execution:
-        _check_lease(lease)
+        _check_runner(lease)
         text = encode_outcome(success, result, error)
         outcome = codec.decode(text)
         with atomic():
@@ -105,12 +109,17 @@ class ElicitationStore(QuestionStore, Elicitation):
                 _require_lease(record, lease)
             sealed = record.envelope.seal("outcome", text)
             self._revise(record, run_state="finished", outcome=sealed, due_at=None)
+            if not record.run_state:
+                rows(_NOTE_CLAIM, {**self.owner, "key": record.key})
             delivery.announce(self.subject, [record.key], inbox=False)
         return Execution(**outcome)
 
     @operation("read")
     def get_fallback_result(self, id: str) -> Execution | None:
-        return self._require_call(id, self._find(id)).execution()
+        record = self._find(id)
+        if record and record.awaits_a_runner and notice_restore():
+            record = self._find(id)
+        return self._require_call(id, record).execution()
 
     def _watch_execution(self, id: str) -> Future[Execution]:
         self._release_connection()
@@ -129,8 +138,11 @@ class ElicitationStore(QuestionStore, Elicitation):
         return record
 
 
-def _check_lease(lease: object) -> None:
-    if lease is not None:
+def _check_runner(lease: object) -> None:
+    """A runner with no lease is about to use up the approval, which a restore may have brought back."""
+    if lease is None:
+        notice_restore()
+    else:
         check_name(lease, "lease")
 
 

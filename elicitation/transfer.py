@@ -8,6 +8,7 @@ from elicitation.answers import check_answer
 from elicitation.encryption import Envelope
 from elicitation.prompts import encode_prompt
 from elicitation.records import key_of
+from elicitation.restores import notice_restore
 from elicitation.store import encode_outcome
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
@@ -23,8 +24,8 @@ from vendostore.contract.fields import (
 )
 from vendostore.contract.questions import Status
 from vendostore.core.conf import conf
-from vendostore.core.database import rows
-from vendostore.core.transfer.exporting import each_row, live
+from vendostore.core.db import rows
+from vendostore.core.transfer.exporting import each_row, live, owned
 from vendostore.core.transfer.loading import Loading, Table
 from vendostore.core.transfer.records import Transfer, Write, check_fields, check_hex, check_time, history
 from vendostore.core.transfer.sessions import session_key
@@ -43,11 +44,12 @@ _EXPORT = f"""SELECT q.public_id AS id, q.session_name AS session,
     coalesce(nullif(q.run_state, ''), 'unclaimed') AS run_state, q.lease,
     CASE q.run_state WHEN 'running' THEN q.due_at END AS lease_expires_at,
     q.prompt, q.answer, q.outcome, q.tool_input
-FROM vendostore_question q JOIN vendostore_session s ON s.id = q.session_id
-WHERE q.subject = %(subject)s AND {live("s")} ORDER BY q.id"""
-_USE_ID = """INSERT INTO vendostore_used_question_id AS used (key, expires_at, claimed)
-VALUES (%(key)s, %(expires_at)s, %(run_state)s <> '')
-ON CONFLICT (key) DO UPDATE
+FROM vendostore_questions q JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
+WHERE {owned("q")} AND {live("s")} ORDER BY q.created_at, q.id"""
+_USE_ID = """INSERT INTO vendostore_used_question_ids AS used (shard, key, expires_at, claimed)
+SELECT %(shard)s, %(key)s, %(expires_at)s, %(run_state)s <> ''
+    OR EXISTS (SELECT FROM vendostore_unowned_question_ids WHERE key = %(key)s AND claimed)
+ON CONFLICT (key, shard) DO UPDATE
 SET expires_at = greatest(used.expires_at, excluded.expires_at), claimed = used.claimed OR excluded.claimed
 RETURNING claimed"""
 
@@ -158,7 +160,7 @@ def _require_null(record: JsonObject, when: str, *fields: str) -> None:
 
 def _keep_from_running_again(loading: Loading, row: dict[str, Any]) -> None:
     """The file shows a call as it stood at the export. It may have run since, here or where it came from."""
-    claimed_here = rows(_USE_ID, row)[0][0]
+    claimed_here = rows(_USE_ID, {**row, "shard": loading.shard})[0][0]
     if row["run_state"] or row["tool_input"] is None or row["answer_wiped"]:
         return
     if row["status"] == "accept" and (claimed_here or not loading.resume_approved):
@@ -173,6 +175,8 @@ _QUESTIONS = Table(
     model=models.Question,
     identity=("public_id",),
     conflict="the id {public_id!r} is taken, or the session {session_name!r} already has a pending question.",
+    # Or a call that the import lets run would later pass for one from before a restore.
+    before=lambda *_: notice_restore(),
 )
 
 transfer = Transfer(export=_export, loaders={"question": _load})

@@ -51,10 +51,7 @@ class QuestionsViewSet(ElicitationViewSet):
     @Endpoint(query=serializers.QuestionsQuery, reply=Page[Question])
     def list(self, **query: Any) -> Page[Question]:
         """Questions and parked calls, in the order they were made."""
-        principal = self.principal
-        if query.get("all_subjects") and self.credential.key.subject is None and not self.credential.is_token:
-            principal = dataclasses.replace(principal, subject=None)
-        return ElicitationStore(principal).list(**query)
+        return self.store.list(**query)
 
     @Endpoint(query=serializers.QuestionQuery, reply=Question)
     def retrieve(self, id: str, wait: object = 0, session_id: str | None = None) -> Question:

@@ -43,9 +43,9 @@ class KnowledgeConfig(domains.Domain):
 
     def erase(self, subject: str) -> None:
         from knowledge.mirror.cache import forget_on_commit
-        from knowledge.models import Toolset
+        from knowledge.toolsets import remove_toolsets
 
-        Toolset.objects.filter(subject=subject).delete()
+        remove_toolsets(subject, None)
         forget_on_commit(lambda place: place.subject == subject)
 
     def readiness(self) -> Mapping[str, str]:
@@ -59,7 +59,7 @@ def _forget_sessions(subject: str, session_keys: Sequence[int], **_: Any) -> Non
     from knowledge.mirror.cache import forget_on_commit
     from vendostore.core.models import Session
 
-    names = set(Session.objects.filter(pk__in=session_keys).values_list("public_id", flat=True))
+    names = set(Session.objects.of(subject).filter(pk__in=session_keys).values_list("public_id", flat=True))
     forget_on_commit(
         lambda place: place.name in names and (place.subject, place.kind) == (subject, "session")
     )

@@ -8,7 +8,7 @@ import numpy as np
 from psycopg import adapt, postgres, pq
 
 from vendostore.contract.vectors import Vectors
-from vendostore.core.database import connection, rows
+from vendostore.core.db import connection, rows
 
 _INT4 = postgres.types["int4"].oid
 _TEXT = postgres.types["text"].oid

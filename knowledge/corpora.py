@@ -4,12 +4,13 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import accumulate
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from vendostore.contract import codec
 from vendostore.contract.errors import EmbeddingModelMismatch
 from vendostore.contract.knowledge import Entry
 from vendostore.core.conf import conf
+from vendostore.core.db import owner
 
 # Stand in for a model's name.
 OWN_VECTORS = "(the caller's own)"
@@ -20,6 +21,9 @@ class Place(NamedTuple):
     subject: str
     kind: Literal["session", "toolset"]
     name: str
+
+    def params(self) -> dict[str, Any]:
+        return {**owner(self.subject), "kind": self.kind, "name": self.name}
 
 
 class Space(NamedTuple):

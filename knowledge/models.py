@@ -2,9 +2,9 @@ from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from pgvector.django import VectorField
 
-from vendostore.core.columns import Clock, Rows, name_field
+from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field
+from vendostore.core.db.revisions import Revised
 from vendostore.core.models import Session
-from vendostore.core.revisions import Revised
 
 
 class Toolset(Revised):
@@ -17,19 +17,21 @@ class Toolset(Revised):
     objects = Rows["Toolset"].as_manager()
 
     class Meta:
-        db_table = "vendostore_toolset"
+        db_table = "vendostore_toolsets"
         default_permissions = ["view", "delete"]
-        constraints = [models.UniqueConstraint(fields=["subject", "name"], name="vendostore_toolset_name")]
+        constraints = [
+            models.UniqueConstraint(fields=["subject", "name", "shard"], name="vendostore_toolsets_name")
+        ]
 
     def __str__(self) -> str:
         return self.name
 
 
-class Corpus(models.Model):
+class Corpus(Sharded):
     """What one search looks through: the entries of a session, or the tools of a toolset."""
 
-    session = models.OneToOneField(Session, models.DO_NOTHING, null=True, db_constraint=False)
-    toolset = models.OneToOneField(Toolset, models.DO_NOTHING, null=True, db_constraint=False)
+    session = parent_field(Session, null=True)
+    toolset = parent_field(Toolset, null=True)
     # Of every vector in it.
     model = models.TextField(db_default="")
     width = models.IntegerField(db_default=0)
@@ -42,9 +44,13 @@ class Corpus(models.Model):
     objects = Rows["Corpus"].as_manager()
 
     class Meta:
-        db_table = "vendostore_corpus"
+        db_table = "vendostore_corpora"
         default_permissions = ["view"]
         verbose_name_plural = "corpora"
+        constraints = [
+            models.UniqueConstraint(fields=["session", "shard"], name="vendostore_corpora_session"),
+            models.UniqueConstraint(fields=["toolset", "shard"], name="vendostore_corpora_toolset"),
+        ]
 
     def __str__(self) -> str:
         return str(self.session or self.toolset)
@@ -53,9 +59,10 @@ class Corpus(models.Model):
 class Entry(Revised):
     """`content` and `metadata` are JSON text. For a tool they are its searched text and its definition."""
 
-    corpus = models.ForeignKey(Corpus, models.DO_NOTHING, db_constraint=False, db_index=False)
+    corpus = parent_field(Corpus)
     public_id = name_field()
-    # The corpus's version at this entry's last write.
+    # The corpus's version at this entry's first write, and at its last.
+    position = models.BigIntegerField()
     version = models.BigIntegerField()
     content = models.TextField()
     metadata = models.TextField()
@@ -67,19 +74,21 @@ class Entry(Revised):
     objects = Rows["Entry"].as_manager()
 
     class Meta:
-        db_table = "vendostore_entry"
+        db_table = "vendostore_entries"
         default_permissions = ["view", "delete"]
         verbose_name_plural = "entries"
-        constraints = [models.UniqueConstraint(fields=["corpus", "public_id"], name="vendostore_entry_id")]
+        constraints = [
+            models.UniqueConstraint(fields=["corpus", "public_id", "shard"], name="vendostore_entries_id")
+        ]
         indexes = [
-            models.Index(fields=["corpus", "id"], name="vendostore_entry_order"),
+            models.Index(fields=["corpus", "position"], name="vendostore_entries_order"),
             # Serves a mirror that is catching up.
-            models.Index(fields=["corpus", "version"], name="vendostore_entry_version"),
+            models.Index(fields=["corpus", "version"], name="vendostore_entries_version"),
             # Serves the artifact look-ups.
             models.Index(
                 fields=["corpus", "identity_digest", "version"],
                 condition=models.Q(identity_digest__isnull=False),
-                name="vendostore_entry_identity",
+                name="vendostore_entries_identity",
             ),
         ]
 
@@ -87,10 +96,10 @@ class Entry(Revised):
         return self.public_id
 
 
-class Passage(models.Model):
+class Passage(Sharded):
     """The characters `start` to `stop` of an entry's content, as search sees them."""
 
-    entry = models.ForeignKey(Entry, models.DO_NOTHING, db_constraint=False, db_index=False)
+    entry = parent_field(Entry)
     position = models.IntegerField()
     start = models.IntegerField()
     stop = models.IntegerField()
@@ -102,9 +111,9 @@ class Passage(models.Model):
     objects = Rows["Passage"].as_manager()
 
     class Meta:
-        db_table = "vendostore_passage"
+        db_table = "vendostore_passages"
         default_permissions = ["view"]
-        indexes = [models.Index(fields=["entry", "position"], name="vendostore_passage_entry")]
+        indexes = [models.Index(fields=["entry", "position"], name="vendostore_passages_entry")]
 
     def __str__(self) -> str:
         return f"{self.position} of entry {self.entry_id}"

@@ -1,27 +1,32 @@
 """Reading entries by id, by identity and in write order."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from knowledge.corpora import Place, Stored
+from knowledge.arrays import read_vectors
+from knowledge.corpora import OWN_VECTORS, Place, Stored
 from knowledge.writing import identity_digest
 from vendostore.contract import codec
 from vendostore.contract.fields import MAX_INTEGER, check_page_size, check_text
 from vendostore.contract.filters import parse_filter
 from vendostore.contract.knowledge import Artifact, Entry
 from vendostore.contract.values import Page
+from vendostore.contract.vectors import Vectors
 from vendostore.core.conf import conf
-from vendostore.core.cursors import make_cursor, read_cursor
-from vendostore.core.database import load_sql, rows
-from vendostore.core.filters import filter_sql
+from vendostore.core.db import load_sql, rows
+from vendostore.core.db.cursors import make_cursor, read_cursor
+from vendostore.core.db.filters import filter_sql
 
 WHOLE = "public_id, content, metadata, revision, created_at"
 
-# BETWEEN, `+ 0` and the order leave vendostore_entry_identity the cheapest way, whatever the statistics say.
+_FIND = "vendostore_find_entry(%(shard)s, %(subject)s, %(kind)s, %(name)s, %(id)s, %(digest)s)"
+_OWN_VECTOR = "SELECT * FROM vendostore_find_own_vector(%(shard)s, %(subject)s, %(name)s, %(id)s, %(model)s)"
+
+# BETWEEN, `+ 0` and the order leave vendostore_entries_identity the cheapest way, whatever the statistics.
 # Any other would read the whole corpus again for each entry.
 _FIRST_OF_ITS_IDENTITY = """e.identity_digest IS NOT NULL AND (
-    SELECT earlier.id FROM vendostore_entry earlier
-    WHERE earlier.corpus_id = e.corpus_id AND earlier.id + 0 < e.id
+    SELECT earlier.id FROM vendostore_entries earlier
+    WHERE earlier.shard = e.shard AND earlier.corpus_id = e.corpus_id AND earlier.position + 0 < e.position
         AND earlier.identity_digest BETWEEN e.identity_digest AND e.identity_digest
     ORDER BY earlier.identity_digest, earlier.version LIMIT 1) IS NULL"""
 
@@ -29,12 +34,24 @@ _FIRST_OF_ITS_IDENTITY = """e.identity_digest IS NOT NULL AND (
 Paging = tuple[object, object] | None
 
 
+class OwnVector(NamedTuple):
+    revision: int
+    content: str
+    vector: Vectors
+
+
+def own_vector(place: Place, entry_id: str) -> OwnVector | None:
+    """The vector that the caller gave an entry, if they did, with the JSON text that it was given for."""
+    found = rows(_OWN_VECTOR, {**place.params(), "id": entry_id, "model": OWN_VECTORS}, binary=True)
+    return OwnVector(found[0][0], found[0][1], read_vectors([found[0][2]])[0]) if found else None
+
+
 def by_id(place: Place, entry_id: str, columns: str) -> tuple[Any, ...] | None:
-    return _find(place, "public_id", entry_id, columns)
+    return _find(place, columns, id=entry_id, digest=None)
 
 
 def by_identity(place: Place, identity_key: object, columns: str) -> tuple[Any, ...] | None:
-    return _find(place, "identity_digest", identity_digest(check_text(identity_key, "identity_key")), columns)
+    return _find(place, columns, id=None, digest=identity_digest(check_text(identity_key, "identity_key")))
 
 
 def as_entry(row: tuple[Any, ...] | None) -> Entry | None:
@@ -62,9 +79,8 @@ def list_artifacts(place: Place, paging: Paging) -> Page[Artifact]:
     return Page(items=items, next_cursor=page.next_cursor)
 
 
-def _find(place: Place, key: str, value: str, columns: str) -> tuple[Any, ...] | None:
-    sql = load_sql("knowledge", "find_entry").format(columns=columns, key=key)
-    found = rows(sql, {**place._asdict(), "value": value}, binary=True)
+def _find(place: Place, columns: str, **key: str | None) -> tuple[Any, ...] | None:
+    found = rows(f"SELECT {columns} FROM {_FIND}", {**place.params(), **key}, binary=True)
     return found[0] if found else None
 
 
@@ -77,7 +93,7 @@ def _list(
         after = read_cursor(listing, paging[1]) or 0
     sql = load_sql("knowledge", "list_entries").format(content=content, condition=condition)
     window = {"after": after, "limit": size + 1, "max_bytes": max_bytes}
-    found = rows(sql, {**params, **place._asdict(), **window}, binary=True)
+    found = rows(sql, {**params, **place.params(), **window}, binary=True)
     kept = [row for row in found[:size] if row[2] is not None]
     next_cursor = make_cursor(listing, kept[-1][0]) if len(kept) < len(found) else None
     return Page(items=[row[1:] for row in kept], next_cursor=next_cursor)

@@ -1,10 +1,10 @@
 """Moving corpora to the configured model. Each moves in one transaction, so a stopped run loses little."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from django.contrib.postgres.functions import RandomUUID
 from django.db.models import Q, QuerySet
 
 from knowledge.corpora import NO_VECTORS, OWN_VECTORS
@@ -14,8 +14,8 @@ from knowledge.writing import entry_size, replace_passages
 from vendostore.contract import codec
 from vendostore.contract.errors import Invalid
 from vendostore.contract.fields import storable
-from vendostore.core.columns import Clock
-from vendostore.core.database import atomic, borrowing
+from vendostore.core.db import atomic, borrowing
+from vendostore.core.db.columns import Clock
 
 _BATCH = 64
 
@@ -48,8 +48,8 @@ def reembed(
     left = 0 if own_vectors else due.filter(model=OWN_VECTORS).count()
     due = due if own_vectors else due.exclude(model=OWN_VECTORS)
     on_start(_ranked().filter(corpus__in=due).count())
-    keys = list(due.order_by("pk").values_list("pk", flat=True))
-    return Report(sum(_move(due.filter(pk=key), key, on_progress) for key in keys), left)
+    keys = list(due.order_by("pk").values_list("shard", "pk"))
+    return Report(sum(_move(due, shard, key, on_progress) for shard, key in keys), left)
 
 
 def _live() -> QuerySet[Corpus]:
@@ -60,21 +60,21 @@ def _ranked() -> QuerySet[Entry]:
     return Entry.objects.filter(passage__position=0)
 
 
-def _move(still_due: QuerySet[Corpus], corpus: int, on_progress: Callable[[int], object]) -> bool:
-    entries = _ranked().filter(corpus_id=corpus).order_by("pk")
+def _move(due: QuerySet[Corpus], shard: int, corpus: int, on_progress: Callable[[int], object]) -> bool:
+    entries = _ranked().filter(shard=shard, corpus_id=corpus).order_by("pk")
     embedded: dict[int, _Embedded] = {}
     # Workers on the old model may write meanwhile. Each round embeds what the last one missed, with no lock.
     while True:
         with atomic():
-            locked = Corpus.objects.filter(pk=corpus).select_for_update(no_key=True).exists()
-            if not (locked and still_due.exists()):
+            locked = Corpus.objects.filter(shard=shard, pk=corpus).select_for_update(no_key=True).exists()
+            if not (locked and due.filter(shard=shard, pk=corpus).exists()):
                 return False
             versions = dict(entries.values_list("pk", "version"))
             missing = [
                 key for key, at in versions.items() if key not in embedded or embedded[key].version != at
             ]
             if not missing:
-                _swap(corpus, {key: embedded[key] for key in versions})
+                _swap(shard, corpus, {key: embedded[key] for key in versions})
                 return True
         for at in range(0, len(missing), _BATCH):
             embedded.update(_embed(entries.filter(pk__in=missing[at : at + _BATCH])))
@@ -91,9 +91,9 @@ def _embed(entries: QuerySet[Entry]) -> dict[int, _Embedded]:
     }
 
 
-def _swap(corpus: int, embedded: dict[int, _Embedded]) -> None:
+def _swap(shard: int, corpus: int, embedded: dict[int, _Embedded]) -> None:
     remaining = iter(embedded.items())
     while batch := dict(islice(remaining, 8 * _BATCH)):
         index = Index(configured_model(), [each.passages for each in batch.values()])
-        replace_passages(corpus, list(batch), [each.size for each in batch.values()], index)
-    Corpus.objects.filter(pk=corpus).update(epoch=RandomUUID())
+        replace_passages(shard, corpus, list(batch), [each.size for each in batch.values()], index)
+    Corpus.objects.filter(shard=shard, pk=corpus).update(epoch=uuid.uuid4())

@@ -7,18 +7,19 @@ from knowledge.corpora import Found, Space, Stored, check_size_of_hits
 from knowledge.queries import Query
 from knowledge.ranking import Evidence, Words
 from vendostore.core.conf import conf
-from vendostore.core.database import load_sql, rows
-from vendostore.core.filters import filter_sql
+from vendostore.core.db import load_sql, rows
+from vendostore.core.db.filters import filter_sql
 
 _PASSAGE = np.dtype([("key", ">i8"), ("entry", ">i8"), ("length", ">i4"), ("similarity", ">f4")])
 _OCCURRENCE = np.dtype([("passage", ">i8"), ("term", ">i4")])
 
 
-def scan(corpus: int, space: Space, query: Query) -> list[Found] | None:
+def scan(shard: int, corpus: int, space: Space, query: Query) -> list[Found] | None:
     """The hits, or None if a write changed one of them between ranking and reading."""
     condition, params = filter_sql(query.conditions, "e.metadata::jsonb")
     params.update(
         space._asdict(),
+        shard=shard,
         corpus=corpus,
         vectors=arrays.vectors([query.vector]),
         terms=arrays.texts(query.terms or []),
@@ -41,7 +42,7 @@ def scan(corpus: int, space: Space, query: Query) -> list[Found] | None:
     ranked = query.rank(evidence, zip(named_ids or [], named_keys or [], strict=True))
     scores = {int(passages["key"][place]): score for place, score in ranked}
 
-    wanted = {"passages": list(scores), "max_bytes": conf().max_page_bytes}
+    wanted = {"shard": shard, "passages": list(scores), "max_bytes": conf().max_page_bytes}
     read = {key: rest for key, *rest in rows(load_sql("knowledge", "read_hits"), wanted, binary=True)}
     if len(read) < len(scores):
         return None

@@ -10,6 +10,7 @@ from vendostore.contract.entries import CheckedSearch
 from vendostore.contract.errors import Unavailable, invalid
 from vendostore.contract.knowledge import CallOptions
 from vendostore.contract.vectors import Vectors
+from vendostore.core.db import shard_of
 
 _ATTEMPTS = 10
 
@@ -33,7 +34,7 @@ def search(place: Place, request: CheckedSearch, options: CallOptions | None) ->
             fitted = _fit(query, model, corpus.space, request.mode)
             if corpus.replica:
                 return corpus.replica.search(fitted)
-        if (found := scan(corpus.key, corpus.space, fitted)) is not None:
+        if (found := scan(shard_of(place.subject), corpus.key, corpus.space, fitted)) is not None:
             return found
     raise Unavailable("The best hits kept changing during the search. Try again.")
 

@@ -1,17 +1,19 @@
 """The only door to a session's entries."""
 
 import dataclasses
+import hashlib
+import uuid
 from collections.abc import Sequence
 
 from knowledge import reading, search
-from knowledge.corpora import NO_VECTORS, Place
+from knowledge.corpora import NO_VECTORS, OWN_VECTORS, Place
 from knowledge.indexing import configured_model, index_entries
 from knowledge.mirror.cache import forget_on_commit
-from knowledge.writing import write_to_session
+from knowledge.writing import write_entries
 from vendostore.contract import codec
 from vendostore.contract import knowledge as contract
-from vendostore.contract.entries import check_entries, check_entry, check_search
-from vendostore.contract.errors import NotFound
+from vendostore.contract.entries import CheckedEntry, check_entries, check_entry, check_search
+from vendostore.contract.errors import EmbeddingModelMismatch, NotFound
 from vendostore.contract.fields import check_id
 from vendostore.contract.filters import Filter
 from vendostore.contract.knowledge import (
@@ -26,12 +28,12 @@ from vendostore.contract.knowledge import (
 )
 from vendostore.contract.values import Page
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic, rows
+from vendostore.core.db import atomic, rows
+from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.principals import Store, operation
-from vendostore.core.revisions import check_expected, require_revision
 from vendostore.core.sessions import SessionStore, lock_session
 
-_REMOVE = "SELECT vendostore_remove_entries(%(subject)s, %(name)s, %(entry_id)s)"
+_REMOVE = "SELECT vendostore_remove_entries(%(shard)s, %(subject)s, %(name)s, %(entry_id)s)"
 
 
 class KnowledgeStore(Store, contract.Knowledge):
@@ -41,16 +43,26 @@ class KnowledgeStore(Store, contract.Knowledge):
 
     @operation("write")
     def put_many(
-        self, session_id: str, entries: Sequence[NewEntry], *, options: CallOptions | None = None
+        self,
+        session_id: str,
+        entries: Sequence[NewEntry],
+        *,
+        options: CallOptions | None = None,
+        request_key: str | None = None,
     ) -> list[WrittenEntry]:
+        """With a `request_key` it takes effect once, however often REST passes it on."""
         place = self._place(session_id)
         checked = check_entries(entries, conf())
         if not checked:
             return []
-        revisions = write_to_session(place, checked, index_entries(checked, "entries", options))
+        seed, unnamed = uuid.uuid4().hex, {at for at, entry in enumerate(entries) if entry.get("id") is None}
+        for at in unnamed:
+            checked[at] = dataclasses.replace(checked[at], id=_minted_id(seed, at))
+        index = index_entries(checked, "entries", options)
+        seed, revisions = write_entries(place, checked, index, request_key=request_key, seed=seed)
         return [
-            WrittenEntry(id=entry.id, revision=revision)
-            for entry, revision in zip(checked, revisions, strict=True)
+            WrittenEntry(id=_minted_id(seed, at) if at in unnamed else entry.id, revision=revision)
+            for at, (entry, revision) in enumerate(zip(checked, revisions, strict=True))
         ]
 
     @operation("write")
@@ -76,29 +88,18 @@ class KnowledgeStore(Store, contract.Knowledge):
         entry = check_entry({**given, "index": indexed if index is None else index}, "", conf())
         # Checked again under the lock. This one saves embedding for a write that cannot land.
         require_revision(revision, expected)
-        passages = index_entries([entry], "content", options)
-        with atomic():
-            lock_session(self.subject, session_id)
-            revision, kept = reading.by_id(place, entry_id, "revision, metadata") or (None, "{}")
-            require_revision(revision, expected)
-            if metadata is None:
-                entry = dataclasses.replace(
-                    entry, metadata=kept, identity_key=codec.decode(kept).get("identity_key")
-                )
-            write_to_session(place, [entry], passages)
-            written = reading.as_entry(reading.by_id(place, entry_id, reading.WHOLE))
-            if written is None:
-                raise NotFound("The session expired during the write.")
-            return written
+        while not (written := self._edit(place, entry, metadata is None, expected, options)):
+            pass
+        return written
 
     @operation("write")
     def delete(self, session_id: str, entry_id: str) -> None:
-        rows(_REMOVE, {**self._place(session_id)._asdict(), "entry_id": check_id(entry_id, "entry_id")})
+        rows(_REMOVE, {**self._place(session_id).params(), "entry_id": check_id(entry_id, "entry_id")})
 
     @operation("write")
     def delete_session(self, session_id: str) -> None:
         place = self._place(session_id)
-        rows(_REMOVE, {**place._asdict(), "entry_id": None})
+        rows(_REMOVE, {**place.params(), "entry_id": None})
         forget_on_commit(lambda held: held == place)
 
     @operation("read")
@@ -179,5 +180,46 @@ class KnowledgeStore(Store, contract.Knowledge):
         session = SessionStore(self.principal).get(session_id)
         return "" if session is None else session.fingerprint
 
+    def _edit(
+        self,
+        place: Place,
+        entry: CheckedEntry,
+        keep_metadata: bool,
+        expected: int | None,
+        options: CallOptions | None,
+    ) -> Entry | None:
+        """None if it was to keep the entry's own vector, and another write came between."""
+        own = reading.own_vector(place, entry.id) if entry.index and entry.vector is None else None
+        if own:
+            if own.content != entry.content:
+                raise EmbeddingModelMismatch(
+                    f"The entry {entry.id!r} has a vector of your own, which would not fit new content. "
+                    "Pass the new content's embedding.",
+                    model=OWN_VECTORS,
+                    width=len(own.vector),
+                )
+            entry = dataclasses.replace(entry, vector=own.vector)
+        passages = index_entries([entry], "content", options)
+        with atomic():
+            lock_session(self.subject, place.name)
+            revision, kept = reading.by_id(place, entry.id, "revision, metadata") or (None, "{}")
+            require_revision(revision, expected)
+            if own and own.revision != revision:
+                return None
+            if keep_metadata:
+                entry = dataclasses.replace(
+                    entry, metadata=kept, identity_key=codec.decode(kept).get("identity_key")
+                )
+            write_entries(place, [entry], passages)
+            written = reading.as_entry(reading.by_id(place, entry.id, reading.WHOLE))
+            if written is None:
+                raise NotFound("The session expired during the write.")
+            return written
+
     def _place(self, session_id: str) -> Place:
         return Place(self.subject, "session", check_id(session_id, "session_id"))
+
+
+def _minted_id(seed: str, place_in_batch: int) -> str:
+    """From a seed, so that every try of one request is told the same ids."""
+    return str(uuid.UUID(bytes=hashlib.sha256(f"{seed}/{place_in_batch}".encode()).digest()[:16], version=4))

@@ -8,10 +8,9 @@ from knowledge.arrays import read_vectors
 from knowledge.corpora import Place
 from knowledge.indexing import Index, Passage, configured_model, index_entries
 from knowledge.mirror.cache import forget_on_commit
-from knowledge.models import Corpus, Toolset
 from knowledge.search import search
 from knowledge.terms import spell_out
-from knowledge.writing import write_to_corpus
+from knowledge.writing import write_entries
 from vendostore.contract import codec, fields
 from vendostore.contract import tools as contract
 from vendostore.contract.codec import JsonObject
@@ -20,12 +19,17 @@ from vendostore.contract.errors import invalid
 from vendostore.contract.knowledge import CallOptions
 from vendostore.contract.tools import Tool, ToolHit
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic, load_sql, rows
+from vendostore.core.db import atomic, owner, rows
+from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.principals import Store, operation
-from vendostore.core.revisions import check_expected, require_revision
 
 MCP_EXTRAS = ("title", "annotations", "outputSchema", "icons", "execution", "_meta")
 _FIELDS = tuple(field.name for field in dataclasses.fields(Tool))
+
+_READ = "SELECT * FROM vendostore_read_toolset(%(shard)s, %(subject)s, %(name)s)"
+_READ_PASSAGES = "SELECT * FROM vendostore_read_passages(%(shard)s, %(subject)s, %(name)s, %(model)s)"
+_BUMP = "SELECT * FROM vendostore_bump_toolset(%(shard)s, %(subject)s, %(name)s)"
+_REMOVE = "SELECT vendostore_remove_toolsets(%(shard)s, %(subject)s, %(name)s)"
 
 
 class ToolStore(Store, contract.Tools):
@@ -63,7 +67,7 @@ class ToolStore(Store, contract.Tools):
     @operation("write")
     def delete(self, toolset: str) -> None:
         place = self._place(toolset)
-        Toolset.objects.filter(subject=self.subject, name=place.name).delete()
+        remove_toolsets(self.subject, place.name)
         forget_on_commit(lambda held: held == place)
 
     @operation("read")
@@ -80,6 +84,11 @@ class ToolStore(Store, contract.Tools):
 
     def _place(self, toolset: str) -> Place:
         return Place(self.subject, "toolset", fields.check_id(toolset, "toolset"))
+
+
+def remove_toolsets(subject: str, name: str | None) -> None:
+    """One toolset or, with no name, all of the subject's."""
+    rows(_REMOVE, {**owner(subject), "name": name})
 
 
 def tool_as_entry(tool: object, field: str) -> CheckedEntry:
@@ -112,7 +121,7 @@ def tool_as_entry(tool: object, field: str) -> CheckedEntry:
 
 
 def _read(place: Place) -> tuple[int, list[str]] | None:
-    found = rows(load_sql("knowledge", "read_toolset"), place._asdict(), binary=True)
+    found = rows(_READ, place.params(), binary=True)
     return (found[0][0], found[0][1]) if found else None
 
 
@@ -124,12 +133,10 @@ def _toolset(name: str, revision: int, definitions: Sequence[str]) -> contract.T
 
 def _reusable_passages(place: Place) -> dict[tuple[str, str], Sequence[Passage]]:
     """The stored passages, by their tool's name and text."""
-    params = {**place._asdict(), "model": configured_model()}
+    params = {**place.params(), "model": configured_model()}
     reusable: dict[tuple[str, str], Sequence[Passage]] = {}
     passages: list[Passage] = []
-    for name, content, start, stop, terms, vector in rows(
-        load_sql("knowledge", "read_passages"), params, binary=True
-    ):
+    for name, content, start, stop, terms, vector in rows(_READ_PASSAGES, params, binary=True):
         if content is not None:
             passages = reusable[name, content] = []
         passages.append(Passage(start, stop, terms, vector and read_vectors([vector])[0]))
@@ -138,10 +145,8 @@ def _reusable_passages(place: Place) -> dict[tuple[str, str], Sequence[Passage]]
 
 def _replace(place: Place, entries: Sequence[CheckedEntry], index: Index, expected: int | None) -> int:
     with atomic():
-        key, revision = rows(load_sql("knowledge", "bump_toolset"), place._asdict())[0]
-        require_revision(revision - 1 or None, expected)
-        Corpus.objects.filter(toolset_id=key).delete()
-        corpus = Corpus.objects.create(toolset_id=key)
+        corpus, previous, revision = rows(_BUMP, place.params())[0]
+        require_revision(previous, expected)
         if entries:
-            write_to_corpus(corpus.pk, entries, index)
+            write_entries(place, entries, index, corpus=corpus)
     return int(revision)

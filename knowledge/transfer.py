@@ -21,7 +21,8 @@ from vendostore.contract.errors import invalid
 from vendostore.contract.fields import check_id, check_int, check_keys, check_name, check_text
 from vendostore.contract.vectors import Vectors
 from vendostore.core.conf import conf
-from vendostore.core.transfer.exporting import each_row, live
+from vendostore.core.models import Session
+from vendostore.core.transfer.exporting import each_row, live, owned
 from vendostore.core.transfer.loading import Loading, Queued, Table
 from vendostore.core.transfer.records import Transfer, Write, check_fields, history
 
@@ -33,26 +34,24 @@ _FLOATS = np.dtype("<f4")
 _LENGTH_TOLERANCE = 1e-3
 
 _STORED_COLUMNS = """e.revision, e.created_at, e.version, c.model, ARRAY(
-    SELECT ROW(p.start, p.stop, vector_send(p.embedding)) FROM vendostore_passage p
-    WHERE p.entry_id = e.id ORDER BY p.position
+    SELECT ROW(p.start, p.stop, vector_send(p.embedding)) FROM vendostore_passages p
+    WHERE p.shard = e.shard AND p.entry_id = e.id ORDER BY p.position
 ) AS passages"""
+_OF_SESSIONS = "vendostore_sessions s JOIN vendostore_corpora c ON c.shard = s.shard AND c.session_id = s.id"
+_OF_TOOLSETS = "vendostore_toolsets t JOIN vendostore_corpora c ON c.shard = t.shard AND c.toolset_id = t.id"
+_WITH_ENTRIES = "JOIN vendostore_entries e ON e.shard = c.shard AND e.corpus_id = c.id"
 _EXPORT_ENTRIES = f"""SELECT s.public_id AS session, e.public_id AS id, e.content, e.metadata,
     e.indexed AS index, {_STORED_COLUMNS}
-FROM vendostore_session s JOIN vendostore_corpus c ON c.session_id = s.id
-JOIN vendostore_entry e ON e.corpus_id = c.id
-WHERE s.subject = %(subject)s AND {live("s")} ORDER BY s.id, e.id"""
-_EXPORT_TOOLSETS = """SELECT name, revision, created_at FROM vendostore_toolset
-WHERE subject = %(subject)s ORDER BY id"""
+FROM {_OF_SESSIONS} {_WITH_ENTRIES} WHERE {live("s")} ORDER BY s.id, e.position"""
+_EXPORT_TOOLSETS = f"""SELECT name, revision, created_at FROM vendostore_toolsets t
+WHERE {owned("t")} ORDER BY id"""
 _EXPORT_TOOLS = f"""SELECT t.name AS toolset, e.metadata AS tool, {_STORED_COLUMNS}
-FROM vendostore_toolset t JOIN vendostore_corpus c ON c.toolset_id = t.id
-JOIN vendostore_entry e ON e.corpus_id = c.id
-WHERE t.subject = %(subject)s ORDER BY t.id, e.id"""
+FROM {_OF_TOOLSETS} {_WITH_ENTRIES} WHERE {owned("t")} ORDER BY t.id, e.position"""
 # The update changes nothing: it makes a corpus that is there already come back too.
-_SESSION_CORPUS = """INSERT INTO vendostore_corpus (session_id)
-SELECT id FROM vendostore_session WHERE subject = %(subject)s AND public_id = %(name)s
-ON CONFLICT (session_id) DO UPDATE SET session_id = excluded.session_id RETURNING id"""
-_TOOLSET_CORPUS = """SELECT c.id FROM vendostore_toolset t JOIN vendostore_corpus c ON c.toolset_id = t.id
-WHERE t.subject = %(subject)s AND t.name = %(name)s"""
+_SESSION_CORPUS = f"""INSERT INTO vendostore_corpora (shard, session_id)
+SELECT shard, id FROM vendostore_sessions s WHERE {owned("s")} AND public_id = %(name)s
+ON CONFLICT (session_id, shard) DO UPDATE SET session_id = excluded.session_id RETURNING id"""
+_TOOLSET_CORPUS = f"SELECT c.id FROM {_OF_TOOLSETS} WHERE {owned('t')} AND t.name = %(name)s"
 
 
 class _Indexed(NamedTuple):
@@ -100,8 +99,10 @@ def _load_tool(loading: Loading, record: JsonObject) -> None:
 def _queue(loading: Loading, corpus: int, entry: CheckedEntry, record: JsonObject) -> None:
     passages = _passages(record["passages"], entry.text)
     width = _width(passages, record["model"])
+    loading.children[corpus] += 1
     row = {
         "corpus_id": corpus,
+        "position": loading.children[corpus],
         "public_id": entry.id,
         "content": entry.content,
         "metadata": entry.metadata,
@@ -160,8 +161,9 @@ def _width(passages: Sequence[Passage], model: object) -> int:
 def _add_passages(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
     """A batch is of one corpus: looking up the next one ends it."""
     key = batch[0].row["corpus_id"]
-    corpus = models.Corpus.objects.filter(pk=key)
-    space = Space(*corpus.values_list("model", "width").get())
+    corpus = models.Corpus.objects.filter(shard=loading.shard, pk=key)
+    session, model, width = corpus.values_list("session_id", "model", "width").get()
+    space = Space(model, width)
     for line, _, indexed in batch:
         space = space if space.model else indexed.space or space
         if indexed.space not in (None, space):
@@ -170,12 +172,15 @@ def _add_passages(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]
                 "model", f"and width must be those of the lines before: {space.model}, {space.width}"
             )
     index = Index(space.model, [each.extra.passages for each in batch])
-    replace_passages(key, keys, [each.extra.size for each in batch], index)
-    corpus.update(version=Greatest("version", max(each.row["version"] for each in batch)))
+    replace_passages(loading.shard, key, keys, [each.extra.size for each in batch], index)
+    version, revision = (max(each.row[column] for each in batch) for column in ("version", "revision"))
+    corpus.update(version=Greatest("version", version, batch[-1].row["position"]))
+    sessions = Session.objects.filter(shard=loading.shard, pk=session)
+    sessions.update(top_revision=Greatest("top_revision", revision))
 
 
 def _add_corpora(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
-    models.Corpus.objects.bulk_create(models.Corpus(toolset_id=key) for key in keys)
+    models.Corpus.objects.bulk_create(models.Corpus(shard=loading.shard, toolset_id=key) for key in keys)
 
 
 _TOOLSETS = Table(
@@ -194,5 +199,5 @@ _ENTRIES = Table(
 transfer = Transfer(
     export=_export,
     loaders={"entry": _load_entry, "toolset": _load_toolset, "tool": _load_tool},
-    owned=lambda subject: models.Toolset.objects.filter(subject=subject),
+    owned=lambda subject: models.Toolset.objects.of(subject),
 )

@@ -31,7 +31,7 @@ class EntriesViewSet(StoreViewSet):
         """Entries in write order. Empty for an absent session."""
         return KnowledgeStore(self.principal).page_of_entries(**arguments)
 
-    @Endpoint(body=serializers.NewEntries, reply=WrittenEntries)
+    @Endpoint(body=serializers.NewEntries, reply=WrittenEntries, once=True)
     def put_many(self, **arguments: Any) -> WrittenEntries:
         """Store all of the entries or none. A known id replaces that entry."""
         return WrittenEntries(*_metered(KnowledgeStore(self.principal).put_many, arguments))

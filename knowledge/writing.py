@@ -6,18 +6,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from knowledge import arrays
-from knowledge.corpora import Place, Space
+from knowledge.corpora import OWN_VECTORS, Place, Space
 from knowledge.indexing import Index
 from vendostore.contract.entries import CheckedEntry
 
 _PASSAGES = """%(model)s, %(width)s, %(owners)b, %(positions)b, %(starts)b, %(stops)b, %(sizes)b,
     %(term_counts)b, %(terms)b, %(vectors)b"""
-_ENTRIES = f"%(ids)b, %(contents)b, %(metadata)b, %(digests)b, %(indexed)b, {_PASSAGES}"
-_TO_SESSION = (
-    f"SELECT * FROM vendostore_write_entries(vendostore_lock_corpus(%(subject)s, %(name)s), {_ENTRIES})"
-)
-_TO_CORPUS = f"SELECT * FROM vendostore_write_entries(%(corpus)s, {_ENTRIES})"
-_REPLACE = f"SELECT vendostore_replace_passages(%(corpus)s, %(entry_keys)s::bigint[], {_PASSAGES})"
+_WRITE = f"""SELECT * FROM vendostore_write_entries(
+    %(shard)s, %(subject)s, %(name)s, %(corpus)s, %(request)s, %(seed)s, %(own_model)s,
+    %(ids)b, %(contents)b, %(metadata)b, %(digests)b, %(indexed)b, {_PASSAGES})"""
+_REPLACE = f"SELECT vendostore_replace_passages(%(shard)s, %(corpus)s, %(entry_keys)s::bigint[], {_PASSAGES})"
 
 # What a mirror spends on Python objects, beside the text and the vectors.
 _BYTES_AN_ENTRY = 500
@@ -28,30 +26,37 @@ def identity_digest(identity_key: str) -> str:
     return hashlib.sha256(identity_key.encode("utf-8", "surrogatepass")).hexdigest()
 
 
-def write_to_session(place: Place, entries: Sequence[CheckedEntry], index: Index) -> list[int]:
-    """Write a batch that is not empty, creating the session if need be, and return the revisions."""
-    return _write(_TO_SESSION, place._asdict(), entries, index)
-
-
-def write_to_corpus(corpus: int, entries: Sequence[CheckedEntry], index: Index) -> None:
-    _write(_TO_CORPUS, {"corpus": corpus}, entries, index)
-
-
 def replace_passages(
-    corpus: int, entry_keys: Sequence[int], entry_sizes: Sequence[int], index: Index
+    shard: int, corpus: int, entry_keys: Sequence[int], entry_sizes: Sequence[int], index: Index
 ) -> None:
-    params = {"corpus": corpus, "entry_keys": list(entry_keys), **_passage_params(entry_sizes, index)}
-    arrays.rows_with_arrays(_REPLACE, params)
+    target = {"shard": shard, "corpus": corpus, "entry_keys": list(entry_keys)}
+    arrays.rows_with_arrays(_REPLACE, {**target, **_passage_params(entry_sizes, index)})
 
 
 def entry_size(text: str, metadata: str) -> int:
     return sys.getsizeof(text) + sys.getsizeof(metadata) + _BYTES_AN_ENTRY
 
 
-def _write(sql: str, target: dict[str, Any], entries: Sequence[CheckedEntry], index: Index) -> list[int]:
+def write_entries(
+    place: Place,
+    entries: Sequence[CheckedEntry],
+    index: Index,
+    *,
+    corpus: int | None = None,
+    request_key: str | None = None,
+    seed: str | None = None,
+) -> tuple[str, list[int]]:
+    """Write a batch that is not empty, to the session's corpus unless given another.
+
+    Returns the `seed` of the request's first try, and the revisions.
+    """
     keys = [entry.identity_key for entry in entries]
     params = {
-        **target,
+        **place.params(),
+        "corpus": corpus,
+        "request": request_key,
+        "seed": seed,
+        "own_model": OWN_VECTORS,
         **_passage_params([entry_size(entry.text, entry.metadata) for entry in entries], index),
         "ids": arrays.texts([entry.id for entry in entries]),
         "contents": arrays.texts([entry.content for entry in entries]),
@@ -59,10 +64,10 @@ def _write(sql: str, target: dict[str, Any], entries: Sequence[CheckedEntry], in
         "digests": arrays.texts([None if key is None else identity_digest(key) for key in keys]),
         "indexed": arrays.integers([entry.index for entry in entries]),
     }
-    revisions, *stored = arrays.rows_with_arrays(sql, params)[0]
+    first_seed, revisions, *stored = arrays.rows_with_arrays(_WRITE, params)[0]
     if revisions is None:
         raise Space(*stored).mismatch(Space(index.model, params["width"]))
-    return list(revisions)
+    return first_seed, list(revisions)
 
 
 def _passage_params(entry_sizes: Sequence[int], index: Index) -> dict[str, Any]:

@@ -10,5 +10,7 @@ for name in list(os.environ):
     ):
         del os.environ[name]
 os.environ["VENDOSTORE_HOME"] = tempfile.mkdtemp(prefix="vendostore-tests-")
+# Tests look at expired rows, so only those that ask for it purge.
+os.environ["VENDOSTORE_PURGE_INTERVAL_SECONDS"] = "0"
 
 from vendostore.standalone.settings import *  # noqa: E402, F403

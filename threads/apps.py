@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.db.models.functions import Now
 from django.urls import URLPattern
@@ -8,9 +8,8 @@ from django.urls import URLPattern
 from vendostore.core import domains
 
 if TYPE_CHECKING:
-    from django.db.models import QuerySet
-
     from vendostore.core.principals import Principal
+    from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.records import Transfer
 
 
@@ -29,15 +28,17 @@ class ThreadsConfig(domains.Domain):
 
         return routes
 
-    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
+    def purgeable(self) -> Mapping[str, "Purgeable"]:
+        from threads.locks import remove_threads
         from threads.models import Activity, Thread
-        from vendostore.core.cursors import LIFETIME_SECONDS
+        from vendostore.core.db.cursors import LIFETIME_SECONDS
+        from vendostore.core.purge import Purgeable
 
         # Twice a cursor's lifetime, for writes that were in flight when it was made.
         horizon = Now() - timedelta(seconds=2 * LIFETIME_SECONDS)
         return {
-            "threads": Thread.objects.expired(),
-            "activity records": Activity.objects.filter(happened_at__lt=horizon),
+            "threads": Purgeable(Thread.objects.expired(), remove_threads),
+            "activity records": Purgeable(Activity.objects.filter(happened_at__lt=horizon)),
         }
 
     def transfer(self) -> "Transfer":
@@ -46,7 +47,10 @@ class ThreadsConfig(domains.Domain):
         return transfer
 
     def erase(self, subject: str) -> None:
+        from threads.locks import remove_threads
         from threads.models import Activity, Thread
+        from vendostore.core.db import shard_of
 
-        Thread.objects.filter(subject=subject).delete()
-        Activity.objects.filter(subject=subject).delete()
+        locked = Thread.objects.of(subject).select_for_update().order_by("pk")
+        remove_threads(shard_of(subject), list(locked.values_list("pk", flat=True)), expired=False)
+        Activity.objects.of(subject).delete()

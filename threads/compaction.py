@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
+from django.db.models import QuerySet
+
 from threads import batches
 from threads.locks import lock_existing
-from threads.models import Message, Thread
+from threads.models import Message
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import RevisionConflict, invalid
 from vendostore.contract.threads import MessageRef, Seen, read_prefix
-from vendostore.core.database import atomic
+from vendostore.core.db import atomic
 
 
 def compact(
@@ -21,7 +23,7 @@ def compact(
         raise invalid("messages", "must not outnumber the messages that they replace")
     with atomic():
         lock = lock_existing(subject, thread_id)
-        transcript = Message.objects.filter(thread_id=lock.key)
+        transcript = Message.objects.filter(shard=lock.shard, thread_id=lock.key)
         prefix = list(transcript.order_by("seq").values_list("public_id", "revision", "seq")[: len(expected)])
         _require_unchanged(expected, prefix)
         transcript.filter(seq__lte=prefix[-1][2]).delete()
@@ -30,14 +32,23 @@ def compact(
         revisions = {seen.id: seen.revision for seen in expected}
         seqs = [row[2] for row in prefix[len(prefix) - len(bodies) :]]
         written = [
-            MessageRef(id=message_id, seq=seq, revision=revisions.get(message_id, 0) + 1)
-            for message_id, seq in zip(_row_ids(lock.key, messages), seqs, strict=True)
+            MessageRef(id=message_id, seq=seq, revision=revisions.get(message_id, lock.revision_floor) + 1)
+            for message_id, seq in zip(_row_ids(transcript, messages), seqs, strict=True)
         ]
         Message.objects.bulk_create(
-            Message(thread_id=lock.key, public_id=ref.id, seq=ref.seq, revision=ref.revision, body=body)
+            Message(
+                shard=lock.shard,
+                thread_id=lock.key,
+                public_id=ref.id,
+                seq=ref.seq,
+                revision=ref.revision,
+                body=body,
+            )
             for ref, body in zip(written, bodies, strict=True)
         )
-        Thread.objects.filter(pk=lock.key).update(next_seq=lock.next_seq)
+        lock.touch(
+            revision_floor=lock.top_revision, top_revision=max((ref.revision for ref in written), default=0)
+        )
     return written
 
 
@@ -51,10 +62,10 @@ def _require_unchanged(expected: list[Seen], stored: list[tuple[str, int, int]])
             )
 
 
-def _row_ids(thread_key: int, messages: Sequence[JsonObject]) -> list[str]:
+def _row_ids(transcript: QuerySet[Message], messages: Sequence[JsonObject]) -> list[str]:
     """A message keeps its own id where that is usable and free, so that `upsert_many` knows it later."""
     own_ids = [batches.usable_id(message) for message in messages]
-    staying = Message.objects.filter(thread_id=thread_key, public_id__in=[each for each in own_ids if each])
+    staying = transcript.filter(public_id__in=[each for each in own_ids if each])
     taken = set(staying.values_list("public_id", flat=True))
     row_ids = batches.minted_ids(batches.mint_batch_id(), len(messages))
     for number, own_id in enumerate(own_ids):

@@ -1,23 +1,39 @@
 """The lock on a thread's row, which every writer takes first."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from vendostore.contract.errors import AlreadyExists, NotFound, ThreadNotOwned
 from vendostore.contract.fields import check_id
-from vendostore.core.database import rows
+from vendostore.core.db import owner, rows, shard_of
+
+_LOCK = "SELECT * FROM vendostore_lock_thread(%(shard)s, %(subject)s, %(thread_id)s, %(create)s)"
+_TOUCH = "SELECT vendostore_touch_thread(%(shard)s, %(key)s, %(next_seq)s, %(floor)s, %(top)s)"
+_REMOVE = "SELECT vendostore_remove_threads(%(shard)s, %(keys)s, %(expired)s)"
 
 
 class Lock(NamedTuple):
+    shard: int
     outcome: str
     key: int
     next_seq: int
+    revision_floor: int
+    top_revision: int
+
+    def touch(self, *, next_seq: int = 0, revision_floor: int = 0, top_revision: int = 0) -> None:
+        """Count a write as activity, and raise the thread's counters to these."""
+        counters = {"next_seq": next_seq, "floor": revision_floor, "top": top_revision}
+        rows(_TOUCH, {"shard": self.shard, "key": self.key, **counters})
 
 
 def lock_thread(subject: str, thread_id: object, *, create: bool = False) -> Lock:
-    params = {"subject": subject, "thread_id": check_id(thread_id, "thread_id"), "create": create}
-    return Lock(
-        *rows("SELECT * FROM vendostore_lock_thread(%(subject)s, %(thread_id)s, %(create)s)", params)[0]
-    )
+    params = {**owner(subject), "thread_id": check_id(thread_id, "thread_id"), "create": create}
+    return Lock(shard_of(subject), *rows(_LOCK, params)[0])
+
+
+def remove_threads(shard: int, keys: Sequence[int], *, expired: bool = True) -> None:
+    """The caller holds their rows."""
+    rows(_REMOVE, {"shard": shard, "keys": list(keys), "expired": expired})
 
 
 def lock_existing(subject: str, thread_id: str) -> Lock:

@@ -1,13 +1,13 @@
 from django.db import models
 
-from vendostore.core.columns import Clock, Rows, name_field
-from vendostore.core.revisions import Revised
+from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field
+from vendostore.core.db.revisions import Revised, RevisedParent
 
 
-class Thread(Revised):
+class Thread(RevisedParent):
     """The ownership record of a transcript, and the lock that its writers take.
 
-    Any update counts as activity: a trigger sets `updated_at` and slides `expires_at`.
+    Each write through the store calls `vendostore_touch_thread`, which sets `updated_at` and `expires_at`.
     """
 
     public_id = name_field()
@@ -25,16 +25,16 @@ class Thread(Revised):
     objects = Rows["Thread"].as_manager()
 
     class Meta:
-        db_table = "vendostore_thread"
+        db_table = "vendostore_threads"
         default_permissions = ["view", "delete"]
-        constraints = [models.UniqueConstraint(fields=["public_id"], name="vendostore_thread_id")]
+        constraints = [models.UniqueConstraint(fields=["public_id", "shard"], name="vendostore_threads_id")]
         indexes = [
-            models.Index(fields=["subject", "updated_at", "id"], name="vendostore_thread_recent"),
+            models.Index(fields=["subject", "updated_at", "id"], name="vendostore_threads_recent"),
             # Serves the purge.
             models.Index(
                 fields=["expires_at"],
                 condition=models.Q(expires_at__isnull=False),
-                name="vendostore_thread_expiry",
+                name="vendostore_threads_expiry",
             ),
         ]
 
@@ -42,8 +42,24 @@ class Thread(Revised):
         return self.title or self.public_id
 
 
+class ThreadOwner(models.Model):
+    """Keeps thread ids global, which no index can across shards. Only creation and deletion touch it."""
+
+    public_id = name_field(primary_key=True)
+    shard = models.BigIntegerField()
+
+    objects = Rows["ThreadOwner"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_thread_owners"
+        default_permissions = ["view"]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+
 class Message(Revised):
-    thread = models.ForeignKey(Thread, models.DO_NOTHING, db_constraint=False, db_index=False)
+    thread = parent_field(Thread)
     public_id = name_field()
     seq = models.BigIntegerField()
     body = models.TextField()
@@ -52,21 +68,21 @@ class Message(Revised):
     objects = Rows["Message"].as_manager()
 
     class Meta:
-        db_table = "vendostore_message"
+        db_table = "vendostore_messages"
         default_permissions = ["view", "delete"]
         constraints = [
-            models.UniqueConstraint(fields=["thread", "seq"], name="vendostore_message_seq"),
-            models.UniqueConstraint(fields=["thread", "public_id"], name="vendostore_message_id"),
+            models.UniqueConstraint(fields=["thread", "seq", "shard"], name="vendostore_messages_seq"),
+            models.UniqueConstraint(fields=["thread", "public_id", "shard"], name="vendostore_messages_id"),
         ]
 
     def __str__(self) -> str:
         return self.public_id
 
 
-class Receipt(models.Model):
-    """What an `append` with an idempotency key wrote. It outlives the messages, so a retry adds nothing."""
+class Receipt(Sharded):
+    """What an `append` with the caller's idempotency key wrote. It outlives the messages."""
 
-    thread = models.ForeignKey(Thread, models.DO_NOTHING, db_constraint=False, db_index=False)
+    thread = parent_field(Thread)
     key = name_field()
     digest = models.CharField(max_length=32)
     batch_id = models.CharField(max_length=32)
@@ -75,34 +91,40 @@ class Receipt(models.Model):
     objects = Rows["Receipt"].as_manager()
 
     class Meta:
-        db_table = "vendostore_receipt"
+        db_table = "vendostore_receipts"
         default_permissions = ["view"]
         verbose_name = "append receipt"
-        constraints = [models.UniqueConstraint(fields=["thread", "key"], name="vendostore_receipt_key")]
+        constraints = [
+            models.UniqueConstraint(fields=["thread", "key", "shard"], name="vendostore_receipts_key")
+        ]
 
     def __str__(self) -> str:
         return self.key
 
 
-class Activity(models.Model):
+class Activity(Sharded):
     """A thread's place in the listing before a write moved it, so that later pages can keep the old order."""
 
     subject = name_field()
     thread_key = models.BigIntegerField()
     previous_at = models.DateTimeField()
     happened_at = models.DateTimeField()
+    # A transaction's number means nothing on another server, or in a restored copy.
+    server_started_at = models.DateTimeField()
     transaction_id = models.BigIntegerField()
 
     objects = Rows["Activity"].as_manager()
 
     class Meta:
-        db_table = "vendostore_thread_activity"
+        db_table = "vendostore_activities"
         default_permissions = ["view"]
         verbose_name = "activity record"
         indexes = [
-            models.Index(fields=["subject", "transaction_id"], name="vendostore_activity_since"),
+            models.Index(
+                fields=["shard", "server_started_at", "transaction_id"], name="vendostore_activities_since"
+            ),
             # Serves the purge.
-            models.Index(fields=["happened_at"], name="vendostore_activity_age"),
+            models.Index(fields=["happened_at"], name="vendostore_activities_age"),
         ]
 
     def __str__(self) -> str:

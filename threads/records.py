@@ -3,16 +3,17 @@
 from typing import Any
 
 from threads import batches
+from threads.locks import Lock
 from vendostore.contract import codec
 from vendostore.contract import threads as contract
 from vendostore.contract.fields import check_ttl, encode_metadata
 from vendostore.contract.values import UNSET
 from vendostore.core.conf import conf
-from vendostore.core.database import rows
+from vendostore.core.db import owner, rows
 
 _COLUMNS = "state, public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at"
 # The || keeps the planner off the listing's index, which holds all of the subject's threads.
-_FIND = f"""SELECT {_COLUMNS} FROM vendostore_thread WHERE public_id = %(thread_id)s
+_FIND = f"""SELECT {_COLUMNS} FROM vendostore_threads WHERE shard = %(shard)s AND public_id = %(thread_id)s
     AND subject || '' = %(subject)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
 
 
@@ -31,15 +32,18 @@ def columns(title: object, metadata: object, state: object, ttl_seconds: object)
 
 
 def find(subject: str, thread_id: str) -> contract.Thread | None:
-    found = rows(_FIND, {"subject": subject, "thread_id": thread_id}, binary=True)
+    found = rows(_FIND, {**owner(subject), "thread_id": thread_id}, binary=True)
     return _value(*found[0]) if found else None
 
 
-def fill(key: int, **stored: Any) -> contract.Thread:
-    """Write these columns of a locked thread."""
-    assignments = ", ".join(f"{name} = %({name})s" for name in stored)
-    sql = f"UPDATE vendostore_thread SET {assignments} WHERE id = %(key)s RETURNING {_COLUMNS}"
-    return _value(*rows(sql, {**stored, "key": key}, binary=True)[0])
+def fill(lock: Lock, **stored: Any) -> contract.Thread:
+    """Write these columns of a thread that the caller has locked and touched."""
+    assignments = [f"{name} = %({name})s" for name in stored]
+    if "ttl_seconds" in stored:
+        assignments.append("expires_at = updated_at + make_interval(secs => %(ttl_seconds)s)")
+    sql = f"""UPDATE vendostore_threads SET {", ".join(assignments)}
+        WHERE shard = %(shard)s AND id = %(key)s RETURNING {_COLUMNS}"""
+    return _value(*rows(sql, {**stored, "shard": lock.shard, "key": lock.key}, binary=True)[0])
 
 
 def _value(state: str, *summary: Any) -> contract.Thread:

@@ -7,7 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from threads import batches, compaction, listing, records
-from threads.locks import lock_existing, lock_new, lock_thread, no_such_thread, refuse_foreign, thread_exists
+from threads.locks import (
+    lock_existing,
+    lock_new,
+    lock_thread,
+    no_such_thread,
+    refuse_foreign,
+    remove_threads,
+    thread_exists,
+)
 from threads.models import Thread
 from threads.windows import MessageRow, Window
 from vendostore.contract import codec
@@ -27,20 +35,25 @@ from vendostore.contract.filters import Filter
 from vendostore.contract.threads import MessageRef, StoredMessage, ThreadSummary
 from vendostore.contract.values import UNSET, Page, Unset
 from vendostore.core.conf import conf
-from vendostore.core.cursors import make_cursor, read_cursor
-from vendostore.core.database import atomic, load_sql, rows
+from vendostore.core.db import atomic, load_sql, rows
+from vendostore.core.db.cursors import make_cursor, read_cursor
+from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.principals import Store, operation
-from vendostore.core.revisions import check_expected, require_revision
 
 # Leaves room for the positions that the store assigns after a caller's.
 MAX_SEQ = MAX_INTEGER // 2
 
-_WRITE_TURN = """SELECT * FROM vendostore_write_turn(%(subject)s, %(thread_id)s, %(ids)b, %(bodies)b,
-    %(title)s, %(expected_tail)s, %(prune)s, %(batch_id)s, %(key)s, %(digest)s)"""
-_REMOVE = "SELECT * FROM vendostore_remove_messages(%(subject)s, %(thread_id)s, %(which)s, %(message_id)s)"
+_WRITE_TURN = """SELECT * FROM vendostore_write_turn(%(shard)s, %(subject)s, %(thread_id)s, %(ids)b,
+    %(bodies)b, %(title)s, %(expected_tail)s, %(prune)s, %(batch_id)s, %(key)s, %(digest)s, %(request)s)"""
+_REMOVE = """SELECT * FROM vendostore_remove_messages(
+    %(shard)s, %(subject)s, %(thread_id)s, %(which)s, %(message_id)s)"""
+_COPY = "SELECT vendostore_copy_messages(%(shard)s, %(source)s, %(through)s, %(copy)s, %(revision)s)"
+_FORGET_TTL = "SELECT vendostore_forget_ttl(%(shard)s, %(subject)s, 'thread', %(thread_id)s)"
 
 
 class ThreadStore(Store, contract.Threads):
+    """A write with a `request_key` takes effect once, however often REST passes it on."""
+
     @operation("write")
     def upsert(
         self,
@@ -57,13 +70,16 @@ class ThreadStore(Store, contract.Threads):
         expected = check_expected(expected_revision)
         with atomic():
             lock = lock_existing(self.subject, thread_id)
-            params = {"thread": lock.key, "id": row_id, "seq": seq, "body": body}
+            params = {"shard": lock.shard, "thread": lock.key, "id": row_id, "seq": seq, "body": body}
             revision, holder = rows(load_sql("threads", "find_message"), params)[0]
             require_revision(revision, expected)
             if holder not in (None, row_id):
                 raise SeqConflict(f"The message {holder!r} already holds seq {seq}.", seq=seq, id=holder)
-            written = rows(load_sql("threads", "write_message"), params)
-        return MessageRef(id=row_id, seq=seq, revision=written[0][0] if written else revision)
+            params["first_revision"] = lock.revision_floor + 1
+            if written := rows(load_sql("threads", "write_message"), params):
+                revision = written[0][0]
+            lock.touch(next_seq=seq + 1, top_revision=revision)
+        return MessageRef(id=row_id, seq=seq, revision=revision)
 
     @operation("write")
     def upsert_many(
@@ -73,12 +89,14 @@ class ThreadStore(Store, contract.Threads):
         title: str | None = None,
         expected_tail: int | None = None,
         prune: bool = False,
+        *,
+        request_key: str | None = None,
     ) -> builtins.list[MessageRef]:
         bodies = batches.encode_messages(messages)
         ids = batches.own_ids(messages)
         check_distinct(ids, "messages")
         return self._write_turn(
-            thread_id, ids, bodies, title, expected_tail, prune=check_bool(prune, "prune")
+            thread_id, ids, bodies, title, expected_tail, request_key, prune=check_bool(prune, "prune")
         )
 
     @operation("write")
@@ -89,12 +107,16 @@ class ThreadStore(Store, contract.Threads):
         idempotency_key: str | None = None,
         title: str | None = None,
         expected_tail: int | None = None,
+        *,
+        request_key: str | None = None,
     ) -> builtins.list[MessageRef]:
         bodies = batches.encode_messages(messages)
         key = None if idempotency_key is None else check_name(idempotency_key, "idempotency_key")
         batch_id = batches.mint_batch_id()
         ids = batches.minted_ids(batch_id, len(bodies))
-        return self._write_turn(thread_id, ids, bodies, title, expected_tail, batch_id=batch_id, key=key)
+        return self._write_turn(
+            thread_id, ids, bodies, title, expected_tail, request_key, batch_id=batch_id, key=key
+        )
 
     @operation("read")
     def list(
@@ -186,11 +208,13 @@ class ThreadStore(Store, contract.Threads):
             lock = lock_thread(self.subject, thread_id)
             if lock.outcome != "locked":
                 raise no_such_thread(thread_id)
-            source = Thread.objects.values("title", "metadata", "ttl_seconds").get(pk=lock.key)
+            source = Thread.objects.values("title", "metadata", "ttl_seconds").get(
+                shard=lock.shard, pk=lock.key
+            )
             copy = lock_new(self.subject, copy_id)
-            params = {"source": lock.key, "copy": copy.key, "through": through}
-            next_seq = rows(load_sql("threads", "copy_messages"), params)[0][0]
-            return records.fill(copy.key, next_seq=next_seq, **source)
+            params = {"shard": lock.shard, "source": lock.key, "through": through, "copy": copy.key}
+            rows(_COPY, {**params, "revision": copy.revision_floor + 1})
+            return records.fill(copy, **source)
 
     @operation("write")
     def create(
@@ -203,9 +227,9 @@ class ThreadStore(Store, contract.Threads):
     ) -> contract.Thread:
         columns = records.columns(title, metadata, UNSET, ttl_seconds)
         with atomic():
-            return records.fill(
-                lock_new(self.subject, str(uuid.uuid4()) if thread_id is None else thread_id).key, **columns
-            )
+            lock = lock_new(self.subject, str(uuid.uuid4()) if thread_id is None else thread_id)
+            lock.touch()
+            return records.fill(lock, **columns)
 
     @operation("read")
     def get(self, thread_id: str) -> contract.Thread | None:
@@ -227,16 +251,21 @@ class ThreadStore(Store, contract.Threads):
         columns = records.columns(title, metadata, state, ttl_seconds)
         expected = check_expected(expected_revision)
         with atomic():
-            thread = Thread.objects.get(pk=lock_existing(self.subject, thread_id).key)
+            lock = lock_existing(self.subject, thread_id)
+            thread = Thread.objects.only("revision", *columns).get(shard=lock.shard, pk=lock.key)
             require_revision(thread.revision, expected)
-            return records.fill(thread.pk, **thread.changes(columns))
+            lock.touch()
+            return records.fill(lock, **thread.changes(columns))
 
     @operation("write")
     def delete(self, thread_id: str) -> None:
         with atomic():
             lock = lock_thread(self.subject, thread_id)
             refuse_foreign(lock.outcome, thread_id)
-            Thread.objects.filter(pk=lock.key).delete()
+            if lock.outcome == "locked":
+                remove_threads(lock.shard, [lock.key], expired=False)
+            else:
+                rows(_FORGET_TTL, {**self.owner, "thread_id": thread_id})
 
     @operation("read")
     def list_threads(
@@ -251,13 +280,15 @@ class ThreadStore(Store, contract.Threads):
         bodies: builtins.list[str],
         title: object,
         expected_tail: object,
+        request_key: str | None,
         *,
         prune: bool = False,
         batch_id: str | None = None,
         key: str | None = None,
     ) -> builtins.list[MessageRef]:
         params = {
-            "subject": self.subject,
+            **self.owner,
+            "request": request_key,
             "thread_id": check_id(thread_id, "thread_id"),
             "ids": ids,
             "bodies": bodies,
@@ -278,7 +309,7 @@ class ThreadStore(Store, contract.Threads):
             )
         if outcome == "key_reused":
             raise AlreadyExists(f"The idempotency key {key!r} was already used here, for other messages.")
-        if outcome == "repeated":
+        if first_batch_id != batch_id:
             ids = batches.minted_ids(first_batch_id, len(ids))
         return [
             MessageRef(id=row_id, seq=seq, revision=revision)
@@ -287,6 +318,6 @@ class ThreadStore(Store, contract.Threads):
 
     def _remove(self, thread_id: str, which: str, message_id: str | None = None) -> MessageRow:
         target = {"thread_id": check_id(thread_id, "thread_id"), "which": which, "message_id": message_id}
-        row = rows(_REMOVE, {"subject": self.subject, **target})[0]
+        row = rows(_REMOVE, {**self.owner, **target})[0]
         refuse_foreign(row[0], thread_id)
         return row[1:]

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from functools import partial
 
+from django.db.models.functions import Greatest
+
 from threads import batches, records
-from threads.models import Message, Receipt, Thread
+from threads.models import Message, Receipt, Thread, ThreadOwner
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import invalid
+from vendostore.contract.errors import AlreadyExists, invalid
 from vendostore.contract.fields import check_id, check_int, check_name, check_object, check_text
 from vendostore.contract.values import UNSET
+from vendostore.core.db import rows
 from vendostore.core.transfer.exporting import each_row, live
 from vendostore.core.transfer.loading import Loading, Queued, Table
 from vendostore.core.transfer.records import (
@@ -19,24 +22,28 @@ from vendostore.core.transfer.records import (
     check_time,
     history,
     lifetime,
+    revision_floor,
 )
 
 _THREAD_FIELDS = (
     *("title", "metadata", "state", "revision", "next_seq"),
     *("ttl_seconds", "created_at", "updated_at", "expires_at"),
 )
-_OWNED = f"t.subject = %(subject)s AND {live('t')}"
-_EXPORT_THREADS = f"""SELECT public_id AS id, {", ".join(_THREAD_FIELDS)}
-FROM vendostore_thread t WHERE {_OWNED} ORDER BY t.id"""
+_EXPORT_THREADS = f"""SELECT public_id AS id, {", ".join(_THREAD_FIELDS)}, revision_floor
+FROM vendostore_threads t WHERE {live("t")} ORDER BY t.id"""
 _EXPORT_MESSAGES = f"""SELECT t.public_id AS thread, m.public_id AS id, m.seq, m.revision, m.created_at,
     m.body AS message
-FROM vendostore_thread t JOIN vendostore_message m ON m.thread_id = t.id
-WHERE {_OWNED} ORDER BY t.id, m.seq"""
+FROM vendostore_threads t JOIN vendostore_messages m ON m.shard = t.shard AND m.thread_id = t.id
+WHERE {live("t")} ORDER BY t.id, m.seq"""
 _EXPORT_RECEIPTS = f"""SELECT t.public_id AS thread, r.key, r.digest, r.batch_id, r.first_seq
-FROM vendostore_thread t JOIN vendostore_receipt r ON r.thread_id = t.id WHERE {_OWNED} ORDER BY t.id, r.id"""
-_PARENT = (
-    "SELECT id, next_seq FROM vendostore_thread WHERE public_id = %(name)s AND subject || '' = %(subject)s"
-)
+FROM vendostore_threads t JOIN vendostore_receipts r ON r.shard = t.shard AND r.thread_id = t.id
+WHERE {live("t")} ORDER BY t.id, r.first_seq"""
+_PARENT = """SELECT id, next_seq FROM vendostore_threads
+WHERE shard = %(shard)s AND public_id = %(name)s AND subject || '' = %(subject)s"""
+_FREE_ID = "SELECT vendostore_remove_expired_thread(%(shard)s, %(public_id)s)"
+_TAKE_IDS = """INSERT INTO vendostore_thread_owners (public_id, shard)
+SELECT unnest(%(ids)s::text[]), %(shard)s ON CONFLICT DO NOTHING RETURNING public_id"""
+_TAKEN = "the thread id {public_id!r} is taken, by an earlier line or by another subject."
 
 
 def _export(subject: str, write: Write) -> None:
@@ -46,7 +53,7 @@ def _export(subject: str, write: Write) -> None:
 
 
 def _load_thread(loading: Loading, record: JsonObject) -> None:
-    check_fields(record, ("id", *_THREAD_FIELDS))
+    check_fields(record, ("id", *_THREAD_FIELDS), ("revision_floor",))
     title, metadata = check_text(record["title"], "title"), check_object(record["metadata"], "metadata")
     row = {
         "subject": loading.subject,
@@ -56,6 +63,7 @@ def _load_thread(loading: Loading, record: JsonObject) -> None:
         **records.columns(title, metadata, record["state"], UNSET),
         **history(record),
         **lifetime(record),
+        **revision_floor(record),
     }
     loading.insert(_THREADS, row)
 
@@ -90,20 +98,34 @@ def _place(loading: Loading, record: JsonObject, field: str) -> dict[str, int]:
     return {"thread_id": key, field: record[field]}
 
 
-def _free_expired_ids(batch: Sequence[Queued]) -> None:
-    Thread.objects.expired().filter(public_id__in=[each.row["public_id"] for each in batch]).delete()
+def _take_ids(loading: Loading, batch: Sequence[Queued]) -> None:
+    ids = [each.row["public_id"] for each in batch]
+    for holder in ThreadOwner.objects.filter(public_id__in=ids).values("shard", "public_id"):
+        rows(_FREE_ID, holder)
+    taken = {public_id for (public_id,) in rows(_TAKE_IDS, {"ids": ids, "shard": loading.shard})}
+    for line, row, _ in batch:
+        if row["public_id"] not in taken:
+            loading.line = line
+            raise AlreadyExists(_TAKEN.format_map(row))
+
+
+def _raise_top_revision(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
+    """A batch is of one thread: looking up the next one ends it."""
+    thread = Thread.objects.filter(shard=loading.shard, pk=batch[0].row["thread_id"])
+    thread.update(top_revision=Greatest("top_revision", max(each.row["revision"] for each in batch)))
 
 
 _THREADS = Table(
     model=Thread,
     identity=("public_id",),
-    conflict="the thread id {public_id!r} is taken, by an earlier line or by another subject.",
-    before=_free_expired_ids,
+    conflict=_TAKEN,
+    before=_take_ids,
 )
 _MESSAGES = Table(
     model=Message,
     identity=("thread_id", "public_id", "seq"),
     conflict="the thread already has a message with the id {public_id!r} or at seq {seq}.",
+    after=_raise_top_revision,
 )
 _RECEIPTS = Table(
     model=Receipt, identity=("thread_id", "key"), conflict="the thread already has a receipt for {key!r}."
@@ -112,5 +134,5 @@ _RECEIPTS = Table(
 transfer = Transfer(
     export=_export,
     loaders={"thread": _load_thread, "message": _load_message, "receipt": _load_receipt},
-    owned=lambda subject: Thread.objects.live().filter(subject=subject),
+    owned=lambda subject: Thread.objects.live().of(subject),
 )

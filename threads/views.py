@@ -60,12 +60,14 @@ class MessagesViewSet(StoreViewSet):
         )
         return json_reply(b'{"items":[%b],"next_cursor":%b}' % (items.encode(), wire.dumps(page.next_cursor)))
 
-    @Endpoint(body=serializers.Turn, reply=Written)
+    @Endpoint(body=serializers.Turn, reply=Written, once=True)
     def upsert_many(self, thread_id: str, **body: Any) -> Written:
         """Save a turn: known ids are edited in place, and new ones go to the end."""
         return Written(ThreadStore(self.principal).upsert_many(thread_id, **body))
 
-    @Endpoint(body=serializers.Appended, headers={"idempotency_key": "Idempotency-Key"}, reply=Written)
+    @Endpoint(
+        body=serializers.Appended, headers={"idempotency_key": "Idempotency-Key"}, reply=Written, once=True
+    )
     def append(self, thread_id: str, **body: Any) -> Written:
         """Add messages under minted ids. A repeated Idempotency-Key adds nothing."""
         return Written(ThreadStore(self.principal).append(thread_id, **body))

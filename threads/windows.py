@@ -8,13 +8,13 @@ from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import MAX_INTEGER, check_bool, check_id, check_int
 from vendostore.core.conf import conf
-from vendostore.core.database import rows
+from vendostore.core.db import rows, shard_of
 
 # id, seq, revision, and the message as JSON text.
 MessageRow = tuple[Any, ...]
 
 _READ = """FROM vendostore_read_messages(
-    %(subject)s, %(thread_id)s, %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s)"""
+    %(shard)s, %(subject)s, %(thread_id)s, %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s)"""
 
 
 class Window(NamedTuple):
@@ -76,7 +76,12 @@ class Window(NamedTuple):
         return [row for row in found if row[1] > cut], rest
 
     def _fetch(self, limit: int | None, columns: str = "*") -> list[MessageRow]:
-        params = {**self._asdict(), "limit": limit, "max_bytes": conf().max_page_bytes}
+        params = {
+            **self._asdict(),
+            "shard": shard_of(self.subject),
+            "limit": limit,
+            "max_bytes": conf().max_page_bytes,
+        }
         return rows(f"SELECT {columns} {_READ}", params, binary=True)
 
 

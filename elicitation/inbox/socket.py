@@ -15,7 +15,7 @@ from django.http import HttpRequest
 from elicitation.consumers import Consumer, Login
 from elicitation.inbox.access import principals_of
 from vendostore.contract.errors import Forbidden, Unauthenticated
-from vendostore.core.database import borrowing
+from vendostore.core.db import borrowing
 from vendostore.core.principals import Principal
 
 

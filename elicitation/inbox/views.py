@@ -17,7 +17,7 @@ from elicitation.listing import list_questions
 from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyResolved, Conflict, Invalid, NotFound, VendostoreError
-from vendostore.core.database import borrowing
+from vendostore.core.db import borrowing
 from vendostore.core.rest.viewsets import outside_transactions
 
 PAGE_SIZE = 50

@@ -2,7 +2,7 @@ import django.db.models.deletion
 import django.db.models.functions.comparison
 from django.db import migrations, models
 
-from vendostore.core.columns import cascade, function
+from vendostore.core.db.columns import cascade
 
 
 class Migration(migrations.Migration):
@@ -112,11 +112,4 @@ class Migration(migrations.Migration):
             },
         ),
         cascade("vendostore_question", "session_id", "vendostore_session"),
-        function("elicitation", "settle_question"),
-        function("elicitation", "find_question"),
-        function("elicitation", "lock_question"),
-        function("elicitation", "close_question"),
-        function("elicitation", "store_question"),
-        function("elicitation", "changed_questions"),
-        function("elicitation", "note_claim"),
     ]

@@ -1,9 +1,9 @@
 -- Stores a question, or with _tool_input a parked call, under an id that was never used before.
 -- A question takes its session's one slot, and cancels the holder (`other_key`) if _replace allows.
 -- Any verdict but 'stored' means that no question was written.
--- Lock: the used id, then the session's row. Index: vendostore_question_slot.
+-- Lock: the used id, then the session's row. Index: vendostore_questions_slot.
 CREATE FUNCTION vendostore_store_question(
-    _subject text, _session_name text, _key uuid, _public_id text, _prompt bytea, _tool_input bytea,
+    _shard bigint, _subject text, _session_name text, _key uuid, _public_id text, _prompt bytea, _tool_input bytea,
     _ttl_seconds float8, _expires_at timestamptz, _max_seconds float8, _replace boolean, _actor text,
     OUT verdict text, OUT other_key uuid, OUT born timestamptz, OUT ends timestamptz
 ) LANGUAGE plpgsql AS $$
@@ -11,30 +11,32 @@ DECLARE
     _session bigint;
 BEGIN
     ends := coalesce(_expires_at, clock_timestamp() + make_interval(secs => _ttl_seconds));
-    IF EXISTS (SELECT FROM vendostore_question WHERE key = _key) THEN
+    IF EXISTS (SELECT FROM vendostore_questions WHERE shard = _shard AND key = _key)
+        OR EXISTS (SELECT FROM vendostore_unowned_question_ids WHERE key = _key) THEN
         verdict := 'used';
     ELSIF _expires_at <= clock_timestamp() THEN
         verdict := 'past';
     ELSIF _expires_at > clock_timestamp() + make_interval(secs => _max_seconds) THEN
         verdict := 'too_far';
     ELSE
-        INSERT INTO vendostore_used_question_id (key, expires_at) VALUES (_key, ends) ON CONFLICT DO NOTHING;
+        INSERT INTO vendostore_used_question_ids (shard, key, expires_at) VALUES (_shard, _key, ends)
+        ON CONFLICT DO NOTHING;
         verdict := CASE WHEN FOUND THEN 'stored' ELSE 'used' END;
     END IF;
     IF verdict <> 'stored' THEN
         RETURN;
     END IF;
 
-    _session := vendostore_lock_session(_subject, _session_name);
+    _session := (vendostore_lock_session(_shard, _subject, _session_name, true)).session_key;
     IF _tool_input IS NULL THEN
-        SELECT key INTO other_key FROM vendostore_question
-        WHERE session_id = _session AND status = 'pending' AND NOT is_call;
+        SELECT key INTO other_key FROM vendostore_questions
+        WHERE shard = _shard AND session_id = _session AND status = 'pending' AND NOT is_call;
     END IF;
     IF other_key IS NOT NULL THEN
         IF _replace THEN
-            PERFORM FROM vendostore_close_question(_subject, other_key, 'cancel', NULL, _actor);
-        ELSIF (SELECT status FROM vendostore_lock_question(_subject, other_key)) = 'pending' THEN
-            DELETE FROM vendostore_used_question_id WHERE key = _key;
+            PERFORM FROM vendostore_close_question(_shard, _subject, other_key, 'cancel', NULL, _actor);
+        ELSIF (SELECT status FROM vendostore_lock_question(_shard, _subject, other_key)) = 'pending' THEN
+            DELETE FROM vendostore_used_question_ids WHERE shard = _shard AND key = _key;
             verdict := 'occupied';
             RETURN;
         END IF;
@@ -42,11 +44,11 @@ BEGIN
 
     born := clock_timestamp();
     ends := coalesce(_expires_at, born + make_interval(secs => _ttl_seconds));
-    INSERT INTO vendostore_question (
-        key, subject, public_id, session_id, session_name, is_call, prompt, tool_input,
+    INSERT INTO vendostore_questions (
+        shard, key, subject, public_id, session_id, session_name, is_call, prompt, tool_input,
         created_at, expires_at, due_at
     ) VALUES (
-        _key, _subject, _public_id, _session, _session_name, _tool_input IS NOT NULL, _prompt, _tool_input,
+        _shard, _key, _subject, _public_id, _session, _session_name, _tool_input IS NOT NULL, _prompt, _tool_input,
         born, ends, ends
     );
 END

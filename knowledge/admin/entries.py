@@ -123,7 +123,7 @@ class EntryAdmin(ReadOnlyAdmin):
         of_session = isinstance(parent, Session)
         form = (EntrySearch if of_session else ToolSearch)(request.GET)
         corpus = Corpus.objects.filter(**{"session" if of_session else "toolset": parent}).first()
-        entries = self.listed(request).select_related(None).order_by("pk")
+        entries = self.listed(request).select_related(None).order_by("position")
         # A tool's metadata is its definition, which can be large.
         entries = entries.annotate(tags=F("metadata") if of_session else Value("{}"))
         context: dict[str, Any] = {"form": form, "cards": []}

@@ -24,7 +24,7 @@ from vendostore.contract.errors import Invalid, Unavailable
 from vendostore.contract.knowledge import CallOptions, Usage
 from vendostore.contract.vectors import Vectors, unit_vector
 from vendostore.core.conf import conf
-from vendostore.core.database import release
+from vendostore.core.db import release
 
 logger = logging.getLogger("vendostore")
 

@@ -3,7 +3,7 @@ import django.db.models.deletion
 import pgvector.django.vector
 from django.db import migrations, models
 
-from vendostore.core.columns import Clock, cascade, function
+from vendostore.core.db.columns import Clock, cascade
 
 
 class Migration(migrations.Migration):
@@ -181,10 +181,4 @@ class Migration(migrations.Migration):
         cascade("vendostore_corpus", "toolset_id", "vendostore_toolset"),
         cascade("vendostore_entry", "corpus_id", "vendostore_corpus"),
         cascade("vendostore_passage", "entry_id", "vendostore_entry"),
-        function("knowledge", "find_corpus"),
-        function("knowledge", "lock_corpus"),
-        function("knowledge", "replace_passages"),
-        function("knowledge", "write_entries"),
-        function("knowledge", "remove_entries"),
-        function("knowledge", "read_changes"),
     ]

@@ -14,10 +14,10 @@ from knowledge.corpora import Place, Space
 from knowledge.mirror.replica import Replica
 from vendostore.contract.limits import KIB
 from vendostore.core.conf import conf
-from vendostore.core.database import connection, on_commit, rows
+from vendostore.core.db import connection, on_commit, rows
 
 _READ_CHANGES = """SELECT * FROM vendostore_read_changes(
-    %(subject)s, %(kind)s, %(name)s, %(epoch)s, %(version)s, %(max_size)s)"""
+    %(shard)s, %(subject)s, %(kind)s, %(name)s, %(epoch)s, %(version)s, %(max_size)s)"""
 _BYTES_A_SLOT = 4 * KIB
 # Dead rows are tolerated up to the size of the live ones, and this much more.
 _SLACK = 256 * KIB
@@ -114,7 +114,7 @@ def _refresh(slot: _Slot, place: Place) -> Current | None:
     replica = slot.replica
     max_size = conf().mirror_bytes if slot.too_big is None else slot.too_big // 2
     known = {"epoch": replica.epoch, "version": replica.version} if replica else {"epoch": "", "version": -1}
-    found = rows(_READ_CHANGES, {**place._asdict(), **known, "max_size": max_size}, binary=True)
+    found = rows(_READ_CHANGES, {**place.params(), **known, "max_size": max_size}, binary=True)
     if not found:
         slot.replica = None
         return None

@@ -1,7 +1,20 @@
--- The entry last written of those with the given id or identity digest.
--- Lock: none. Index: vendostore_entry_id or vendostore_entry_identity. The value is hidden from the planner,
--- which would read the whole table for one that is common in other corpora; no other index gives this order.
-SELECT {columns} FROM vendostore_entry
-WHERE corpus_id = (SELECT vendostore_find_corpus(%(subject)s, %(kind)s, %(name)s))
-    AND {key} BETWEEN (SELECT %(value)s::text) AND (SELECT %(value)s::text)
-ORDER BY {key} DESC, version DESC LIMIT 1
+-- The entry with the given id or, with none, the one last written with the given identity digest.
+-- Lock: none. Index: vendostore_entries_id or vendostore_entries_identity. With `=` for BETWEEN, the planner could
+-- take any index that starts with the corpus; only these give this order.
+CREATE FUNCTION vendostore_find_entry(_shard bigint, _subject text, _kind text, _name text, _id text, _digest text)
+RETURNS SETOF vendostore_entries LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET enable_sort = off SET enable_incremental_sort = off
+SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    _corpus bigint := vendostore_find_corpus(_shard, _subject, _kind, _name);
+BEGIN
+    IF _id IS NOT NULL THEN
+        RETURN QUERY SELECT * FROM vendostore_entries
+        WHERE shard = _shard AND corpus_id = _corpus AND public_id BETWEEN _id AND _id ORDER BY public_id LIMIT 1;
+    ELSE
+        RETURN QUERY SELECT * FROM vendostore_entries
+        WHERE shard = _shard AND corpus_id = _corpus AND identity_digest BETWEEN _digest AND _digest
+        ORDER BY identity_digest DESC, version DESC LIMIT 1;
+    END IF;
+END
+$$

@@ -7,6 +7,6 @@ SELECT id, size, start, stop, public_id,
 FROM (
     SELECT p.id, p.start, p.stop, e.public_id, e.content, e.metadata, e.revision, e.created_at,
         octet_length(e.content) + octet_length(e.metadata) AS size
-    FROM vendostore_passage p JOIN vendostore_entry e ON e.id = p.entry_id
-    WHERE p.id = ANY(%(passages)s::bigint[])
+    FROM vendostore_passages p JOIN vendostore_entries e ON e.shard = p.shard AND e.id = p.entry_id
+    WHERE p.shard = %(shard)s AND p.id = ANY(%(passages)s::bigint[])
 ) AS hits

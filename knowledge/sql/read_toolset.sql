@@ -1,5 +1,16 @@
 -- A toolset's revision and its tools' definitions, in order, from one snapshot. No row if it is absent.
--- Lock: none. Indexes: vendostore_toolset_name, vendostore_entry_order (list_entries.sql says why BETWEEN).
-SELECT t.revision, ARRAY(SELECT e.metadata FROM vendostore_entry e WHERE e.corpus_id BETWEEN c.id AND c.id ORDER BY e.id)
-FROM vendostore_toolset t JOIN vendostore_corpus c ON c.toolset_id = t.id
-WHERE t.subject = %(subject)s AND t.name = %(name)s
+-- Lock: none. Indexes: vendostore_toolsets_name, vendostore_entries_order.
+CREATE FUNCTION vendostore_read_toolset(_shard bigint, _subject text, _name text)
+RETURNS TABLE (revision bigint, definitions text[]) LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT t.revision, ARRAY(
+        SELECT e.metadata FROM vendostore_entries e
+        WHERE e.shard = _shard
+            AND e.corpus_id = (SELECT c.id FROM vendostore_corpora c WHERE c.shard = _shard AND c.toolset_id = t.id)
+        ORDER BY e.position
+    )
+    FROM vendostore_toolsets t WHERE t.shard = _shard AND t.subject = _subject AND t.name = _name;
+END
+$$

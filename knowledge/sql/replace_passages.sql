@@ -1,26 +1,27 @@
 -- Gives the entries _entry_keys new passages, and keeps the corpus's size, model and epoch true.
 -- _owners holds, for each passage, its entry's place in _entry_keys.
--- Lock: the caller holds the corpus's row. Index: vendostore_passage_entry.
+-- Lock: the caller holds the corpus's row. Index: vendostore_passages_entry.
 CREATE FUNCTION vendostore_replace_passages(
-    _corpus bigint, _entry_keys bigint[], _model text, _width int, _owners int[], _positions int[],
+    _shard bigint, _corpus bigint, _entry_keys bigint[], _model text, _width int, _owners int[], _positions int[],
     _starts int[], _stops int[], _sizes int[], _term_counts int[], _terms text[], _vectors vector[]
 ) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    _added bigint := (SELECT coalesce(sum(size), 0) FROM unnest(_sizes) size);
+    _epoch uuid := gen_random_uuid();
     _freed bigint;
 BEGIN
-    WITH gone AS (DELETE FROM vendostore_passage WHERE entry_id = ANY(_entry_keys) RETURNING size)
+    WITH gone AS (DELETE FROM vendostore_passages WHERE shard = _shard AND entry_id = ANY(_entry_keys) RETURNING size)
     SELECT coalesce(sum(size), 0) INTO _freed FROM gone;
 
-    INSERT INTO vendostore_passage (entry_id, position, start, stop, size, term_count, terms, embedding)
-    SELECT _entry_keys[p.owner], p.position, p.start, p.stop, p.size, p.term_count, p.terms, p.embedding
+    INSERT INTO vendostore_passages (shard, entry_id, position, start, stop, size, term_count, terms, embedding)
+    SELECT _shard, _entry_keys[p.owner], p.position, p.start, p.stop, p.size, p.term_count, p.terms, p.embedding
     FROM unnest(_owners, _positions, _starts, _stops, _sizes, _term_counts, _terms, _vectors)
         AS p (owner, position, start, stop, size, term_count, terms, embedding);
 
     IF FOUND THEN
-        UPDATE vendostore_corpus SET model = _model, width = _width, epoch = gen_random_uuid()
-        WHERE id = _corpus AND (model, width) <> (_model, _width);
+        UPDATE vendostore_corpora SET model = _model, width = _width, epoch = _epoch
+        WHERE shard = _shard AND id = _corpus AND (model, width) <> (_model, _width);
     END IF;
-    UPDATE vendostore_corpus SET size = size - _freed + (SELECT coalesce(sum(s), 0) FROM unnest(_sizes) s)
-    WHERE id = _corpus;
+    UPDATE vendostore_corpora SET size = size - _freed + _added WHERE shard = _shard AND id = _corpus;
 END
 $$

@@ -2,9 +2,13 @@
 
 import html
 import re
+import uuid
 
 from django.apps import apps
 from django.urls import reverse
+from django.utils import timezone
+
+from elicitation.models import UnownedQuestionId
 
 AWKWARD = "<script>alert(1)</script> a\x00b x\ud83d"
 AWKWARD_SHOWN = "&lt;script&gt;alert(1)&lt;/script&gt; a\ufffdb x\ufffd"
@@ -47,4 +51,7 @@ def fill_every_table(store, name):
     store.tools.put(name, [{"name": name, "description": AWKWARD}])
     store.elicitation.set_pending_fallback(name, name, name, {AWKWARD: AWKWARD}, AWKWARD)
     store.elicitation.publish_result(name, None, {"status": "accept", "content": {"note": AWKWARD}})
+    store.threads.append(f"{name}-deleted", [{}], request_key=uuid.uuid4().hex)
+    store.threads.delete(f"{name}-deleted")
+    UnownedQuestionId.objects.create(key=uuid.uuid4(), expires_at=timezone.now())
     return name

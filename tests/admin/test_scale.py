@@ -64,9 +64,8 @@ def test_the_last_pages_and_look_ups_read_few_rows_in_few_queries(viewer, crowd)
 
 
 def test_a_subjects_threads_are_paged_by_activity_with_none_missed(viewer, local, subject):
-    Thread.objects.bulk_create(
-        Thread(public_id=f"{subject}{n}", subject=subject, title=f"t{n}") for n in range(60)
-    )
+    for n in range(60):
+        local.threads.create(f"{subject}{n}", title=f"t{n}")
     local.threads.append(f"{subject}0", [{}])
     first = read(viewer, url_of(Thread), subject=subject)
     titles = first_cells(first + read(viewer, url_of(Thread) + link(first, "Next")))

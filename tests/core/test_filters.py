@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from vendostore import errors, matches
 from vendostore.contract.filters import parse_filter
 from vendostore.contract.limits import Limits
-from vendostore.core.database import borrowing, rows
-from vendostore.core.filters import filter_sql
+from vendostore.core.db import borrowing, rows
+from vendostore.core.db.filters import filter_sql
 
 KEYS = st.sampled_from(["a", "a__b", "contains", "0", "a.b", "%s'\"", ""])
 NUMBERS = st.sampled_from([0, 1, 1.0, -1.5, 0.1, 2**53 + 1, float(2**53), 1e23, 10**23])

@@ -1,6 +1,7 @@
 import io
 
 from django.core.management import call_command
+from django.db import transaction
 
 from tests.support.waiting import race, wait_until
 from threads.models import Message, Thread
@@ -35,9 +36,10 @@ def test_the_command_counts_and_deletes_only_what_expired(local, subject):
 def test_purges_beside_each_other_and_beside_writers_lose_nothing(local, subject):
     purge_expired()
     ids = [f"{subject}-{number}" for number in range(900)]
-    Thread.objects.bulk_create(
-        Thread(subject=subject, public_id=each, expires_at="2020-01-01T00:00Z") for each in ids
-    )
+    with transaction.atomic():
+        for each in ids:
+            local.threads.create(each)
+    Thread.objects.of(subject).update(expires_at="2020-01-01T00:00Z")
 
     def write_again():
         for each in ids[::9]:

@@ -35,7 +35,7 @@ def test_an_expired_session_is_absent_with_no_purge_and_starts_anew(store):
     wait_until(lambda: store.sessions.get("s1") is None)
     assert store.sessions.list().items == []
     new = store.sessions.put("s1")
-    assert (new.expires_at, new.revision) == (None, 1)
+    assert (new.ttl_seconds, new.revision) == (0.05, 2)
     assert new.fingerprint != old.fingerprint
 
 

@@ -133,10 +133,11 @@ def test_round_trips_are_pinned(questions):
         (2, lambda: questions.publish_result("q1", None, accept({"sure": True}))),
         (1, lambda: questions.wait_result("q1")),
         (1, lambda: park(questions)),
-        (2, lambda: questions.publish_result("c1", None, ACCEPT)),
-        (1, lambda: questions.list(resumable=True)),
+        # One of each of these looks for a restore, as does one of the claim's.
+        (3, lambda: questions.publish_result("c1", None, ACCEPT)),
+        (2, lambda: questions.list(resumable=True)),
         (2, questions.list),
-        (4, lambda: questions.claim("c1")),
+        (5, lambda: questions.claim("c1")),
     ]:
         with round_trips() as sent:
             call()

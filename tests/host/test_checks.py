@@ -12,7 +12,7 @@ from tests.host.hosts import new_database, sql
 from tests.support.servers import run_command
 from vendostore.core import checks
 from vendostore.core.conf import conf
-from vendostore.core.database import rows
+from vendostore.core.db import rows
 from vendostore.core.models import Session
 from vendostore.core.routers import Router
 from vendostore.standalone.embedded.home import Home

@@ -210,7 +210,7 @@ def test_times_are_exact_whatever_the_hosts_zone(hosts, subject):
                 assert abs(made.created_at - datetime.now(UTC)) < timedelta(minutes=5)
                 assert abs((made.expires_at - made.created_at).total_seconds() - seconds) < 60
         for moment in moments:
-            change = f"UPDATE vendostore_session SET expires_at = '{moment}' WHERE subject = '{subject}'"
+            change = f"UPDATE vendostore_sessions SET expires_at = '{moment}' WHERE subject = '{subject}'"
             query(host, f"{change} RETURNING 1")
             assert store.sessions.list().items[0].expires_at == moment
     in_process = host.run(
@@ -218,7 +218,7 @@ def test_times_are_exact_whatever_the_hosts_zone(hosts, subject):
         "print(store.sessions.list().items[0].expires_at.isoformat())\n"
         "print(store.threads.list_threads().items[0].created_at.tzname())\n"
         "from shop.models import Clerk\n"
-        "from vendostore.core.database import borrowing\n"
+        "from vendostore.core.db import borrowing\n"
         "print(borrowing(Clerk.objects.get)().joined_at.tzname())"
     )
     assert in_process == [moments[1].isoformat(), "UTC", "None"]

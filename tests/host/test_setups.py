@@ -18,7 +18,7 @@ from django.core.asgi import get_asgi_application
 from django.core.management import call_command
 from django.test import Client
 from vendostore.core.asgi import wrap
-from vendostore.core.database import rows
+from vendostore.core.db import rows
 from vendostore.core.keys import create_key
 
 call_command("migrate", verbosity=0, skip_checks=False)
@@ -53,7 +53,7 @@ def test_a_host_keeps_repeatable_read_by_giving_us_a_second_alias(database, tmp_
         "import vendostore\n"
         "from django.core.management import call_command\n"
         "from shop.models import Order\n"
-        "from vendostore.core.database import atomic, rows\n"
+        "from vendostore.core.db import atomic, rows\n"
         "call_command('migrate', verbosity=0, skip_checks=False)\n"
         "print(Order.objects.count(), vendostore.open(subject='alice').threads.create().revision)\n"
         "with atomic(): print(rows('SHOW transaction_isolation')[0][0])"

@@ -10,7 +10,7 @@ from playwright.async_api import expect
 from tests.inbox.pages import form_of, park
 from tests.mcp.clients import QUESTION, call, connect
 from tests.support.servers import ROOT, make_key
-from vendostore.core.database import borrowing
+from vendostore.core.db import borrowing
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 expect.set_options(timeout=20_000)

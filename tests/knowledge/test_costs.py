@@ -5,10 +5,10 @@ from django.db import connection, transaction
 
 from tests.knowledge.samples import noted
 from tests.support.queries import round_trips
-from vendostore.core.database import borrowing, rows
+from vendostore.core.db import borrowing, rows
 
 _TUPLES_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
-    WHERE relname ~ '^vendostore_(entry|passage)'"""
+    WHERE relname ~ '^vendostore_(entries|passages)'"""
 
 
 def numbered(count, start=0):
@@ -57,7 +57,7 @@ def test_reads_and_writes_touch_no_other_sessions_rows(local, source, analyzed):
     knowledge.put_many("big", numbered(5000))
     local.tools.put("t", [{"name": "x"}])
     if analyzed:
-        borrowing(rows)("ANALYZE vendostore_entry, vendostore_passage, vendostore_corpus")
+        borrowing(rows)("ANALYZE vendostore_entries, vendostore_passages, vendostore_corpora")
     knowledge.warm("big")
 
     assert 50 <= tuples_read(lambda: knowledge.semantic_query("s", "note", embedding=[1, 0])) <= 150
@@ -75,7 +75,7 @@ def test_reads_and_writes_touch_no_other_sessions_rows(local, source, analyzed):
 
 
 def test_wide_vectors_stay_inline(local):
-    out_of_line = "SELECT pg_relation_size(reltoastrelid) FROM pg_class WHERE relname = 'vendostore_passage'"
+    out_of_line = "SELECT pg_relation_size(reltoastrelid) FROM pg_class WHERE relname = 'vendostore_passages'"
     before = borrowing(rows)(out_of_line)
     vector = [1 / (at + 1) for at in range(1536)]
     local.knowledge.put_many("s", [{"content": "some words " * 60, "embedding": vector}] * 400)
@@ -94,9 +94,9 @@ def test_artifacts_are_read_by_index_when_the_statistics_know_only_one_key(local
         local.knowledge.put_many(session, [{"content": "", "metadata": {"identity_key": k}} for k in keys])
 
     with transaction.atomic():
-        rows("TRUNCATE vendostore_entry CASCADE")
+        rows("TRUNCATE vendostore_entries CASCADE")
         fill("same", ["one"] * 2000)
-        rows("ANALYZE vendostore_entry")
+        rows("ANALYZE vendostore_entries")
         fill("distinct", map(str, range(300)))
         assert tuples_read(lambda: local.knowledge.list_artifacts("distinct")) <= 3 * 2300
         assert tuples_read(lambda: local.knowledge.list_artifacts("same")) <= 4 * 2300

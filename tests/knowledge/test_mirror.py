@@ -216,7 +216,7 @@ def test_a_backup_restored_under_a_running_worker_is_read_afresh(local, knowledg
     # As a restore leaves things: the same epoch at an earlier version, in a table that was written anew.
     knowledge.delete("s", "lost")
     Corpus.objects.filter(session__subject=local.subject).update(version=1, last_removal=0)
-    connection.cursor().execute("VACUUM FULL vendostore_corpus")
+    connection.cursor().execute("VACUUM FULL vendostore_corpora")
 
     knowledge.put_many("s", pointing(b=[1, 1]))
     assert search() == ["a", "b"]

@@ -6,7 +6,7 @@ import json
 from django.apps import apps
 
 from tests.elicitation.examples import ACCEPT, AWKWARD, DECLINE, accept, approved, form, park
-from vendostore.core.database import borrowing, rows
+from vendostore.core.db import borrowing, rows
 from vendostore.core.transfer.exporting import export_subject
 from vendostore.core.transfer.importing import import_subject
 

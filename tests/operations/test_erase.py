@@ -1,14 +1,30 @@
 import io
+import subprocess
+import sys
 
 import pytest
 from django.core.management import CommandError, call_command
 
-from tests.operations.subjects import all_rows, fill
+import vendostore
+from tests.operations.subjects import all_rows, exported, fill, records_of
 from tests.support.servers import bearer
-from vendostore.contract.errors import Invalid
+from vendostore.contract.errors import Forbidden, Invalid
+from vendostore.core.db import borrowing, rows
 
-# Digests of ids, which keep an old approval from reaching a new question. They name no subject.
-KEPT = "vendostore_used_question_id"
+# Digests, which keep an old approval, revision or retry from reaching new data. They name no subject.
+KEPT = ("vendostore_used_question_ids", "vendostore_tombstones", "vendostore_requests")
+HIDDEN_APP_SCRIPT = """
+import io, sys, vendostore
+store = vendostore.open(subject=sys.argv[1])
+from vendostore.core.transfer.exporting import export_subject
+
+store.as_subject("someone with no data").erase()
+for work in store.erase, lambda: export_subject(store.subject, io.BytesIO()):
+    try:
+        work()
+    except vendostore.errors.Unavailable as error:
+        print(error)
+"""
 
 
 def erase_subject(*arguments):
@@ -16,20 +32,50 @@ def erase_subject(*arguments):
 
 
 @pytest.mark.parametrize("way", ["python", "rest", "command"])
-def test_exactly_that_subjects_rows_go(way, local, api, subject, thread):
+def test_exactly_that_subjects_rows_go(way, local, remote, api, subject, thread):
     fill(local.as_subject(subject.upper()), f"other-{thread}")
     before = all_rows()
     fill(local, thread)
+    remote.threads.append(f"{thread}-deleted", [{}])
+    remote.threads.delete(f"{thread}-deleted")
     filled = all_rows()
     untouched = {table for table in before if filled[table] == before[table]}
-    assert untouched == {"vendostore_api_key", "vendostore_login_counter"}
+    assert untouched == {
+        f"vendostore_{name}" for name in ("api_key", "login_counter", "markers", "unowned_question_ids")
+    }
 
     {
         "python": local.erase,
         "rest": lambda: api.delete("/subject").raise_for_status(),
         "command": lambda: erase_subject(subject, "--no-input"),
     }[way]()
-    assert all_rows() == {**before, KEPT: filled[KEPT]}
+    erased = all_rows()
+    assert erased == {**before, **{table: erased[table] | filled[table] for table in KEPT}}
+    kept = borrowing(rows)(" UNION ALL ".join(f"SELECT t::text FROM {table} t" for table in KEPT))
+    assert subject not in str(kept) and thread not in str(kept)
+
+
+def test_a_token_never_erases(remote, server, local):
+    local.sessions.put("s1")
+    with pytest.raises(Forbidden, match="token cannot erase"):
+        vendostore.connect(server.url, remote.mint_token(["read", "write"]).token).erase()
+    assert local.sessions.get("s1")
+
+
+@pytest.mark.parametrize("app", ["threads", "knowledge", "elicitation"])
+def test_erase_and_export_are_whole_or_raise_beside_a_module_that_hides_an_app(app, local, thread, tmp_path):
+    fill(local, thread)
+    before = records_of(exported(local.subject))[1:]
+    (tmp_path / f"{app}.py").touch()
+    (tmp_path / "script.py").write_text(HIDDEN_APP_SCRIPT)
+    done = subprocess.run(
+        [sys.executable, tmp_path / "script.py", local.subject], capture_output=True, text=True
+    )
+    assert [line.split(":")[0] for line in done.stdout.splitlines()] == [
+        "Nothing was erased",
+        "Nothing was exported",
+    ], done.stderr
+    assert records_of(exported(local.subject))[1:] == before
 
 
 @pytest.mark.parametrize("blank", ["", " "])

@@ -66,7 +66,7 @@ def test_a_file_cut_off_anywhere_is_refused(sample):
     [
         (lambda lines: [], 1, "not the opening record"),
         (lambda lines: lines[1:], 1, "not the opening record"),
-        (lambda lines: [lines[0].replace(b'"format":1', b'"format":2'), *lines[1:]], 1, "has format 2"),
+        (lambda lines: [lines[0].replace(b'"format":2', b'"format":3'), *lines[1:]], 1, "has format 3"),
         (lambda lines: [gzip.compress(b"".join(lines), mtime=0)], 1, "not UTF-8"),
         (lambda lines: [b"".join(lines).decode().encode("utf-16")], 1, "not UTF-8"),
         (lambda lines: [*lines[:3], b"\n", b'{"a": "\xe9"}\n'], 5, "not UTF-8"),

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from tests.support.servers import bearer, make_key
 from tests.support.waiting import wait_until
-from vendostore.core.database import borrowing, rows
+from vendostore.core.db import borrowing, rows
 from vendostore.standalone.logs import WithoutData
 
 # Made at run time, because a traceback shows lines of source.
@@ -35,7 +35,7 @@ def test_the_servers_log_tells_what_failed_and_holds_no_marker(server, web):
     api = {"headers": {**bearer(key), "Cookie": f"sessionid={MARKER}"}}
     turn = f"{server.url}/v1/threads/{MARKER}/messages"
 
-    with refusing("vendostore_message", "body", "refuse_messages"):
+    with refusing("vendostore_messages", "body", "refuse_messages"):
         failed = web.post(turn, json={"messages": [{"text": MARKER}]}, **api)
     assert failed.status_code == 500 and MARKER not in failed.text
     login = f"{server.url}/admin/login/?next=/{MARKER}"

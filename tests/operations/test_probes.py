@@ -8,7 +8,7 @@ from django.test import RequestFactory
 
 from tests.support.waiting import wait_until
 from vendostore.core import health
-from vendostore.core.database import atomic, rows
+from vendostore.core.db import atomic, rows
 from vendostore.standalone.embedded.backend import base
 from vendostore.standalone.embedded.errors import EmbeddedError
 
@@ -34,7 +34,7 @@ def test_probes_answer_while_the_database_holds_every_request(server, local, api
 
     assert probe("/readyz").json().items() >= {"database": "ok", "redis": "ok"}.items()
     with ThreadPoolExecutor(20) as pool, atomic():
-        rows("LOCK TABLE vendostore_session")
+        rows("LOCK TABLE vendostore_sessions")
         for _ in range(20):
             pool.submit(api.get, "/sessions")
         wait_until(lambda: rows("SELECT count(*) FROM pg_locks WHERE NOT granted")[0][0] >= 10)

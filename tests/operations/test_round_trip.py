@@ -13,34 +13,30 @@ from tests.operations.subjects import exported, fill, records_of, restore
 from tests.support.servers import run_command
 from tests.support.waiting import race, wait_until
 from vendostore.contract.errors import AlreadyClaimed, AlreadyExists, AlreadyResolved, Unavailable
-from vendostore.core.database import borrowing, rows
+from vendostore.core.db import borrowing, owner, rows
 from vendostore.core.transfer.exporting import export_subject
 from vendostore.core.transfer.importing import import_subject
 from vendostore.rag import KnowledgeRag
 from vendostore.standalone.embedded.home import Home
 
-# How to find a subject's rows in each table, and the columns that an import works out anew.
-CORPORA = """SELECT c.id FROM vendostore_corpus c LEFT JOIN vendostore_session s ON s.id = c.session_id
-LEFT JOIN vendostore_toolset t ON t.id = c.toolset_id WHERE %(subject)s IN (s.subject, t.subject)"""
+# The columns that an import works out anew.
 TABLES = {
-    "toolset": ("subject = %(subject)s", ""),
-    "corpus": (f"id IN ({CORPORA})", "session_id,toolset_id,epoch,last_removal,size"),
-    "entry": (f"corpus_id IN ({CORPORA})", "corpus_id"),
-    "passage": (
-        f"entry_id IN (SELECT id FROM vendostore_entry WHERE corpus_id IN ({CORPORA}))",
-        "entry_id,size",
-    ),
-    "session": ("subject = %(subject)s", ""),
-    "thread": ("subject = %(subject)s", ""),
-    "message": ("thread_id IN (SELECT id FROM vendostore_thread WHERE subject = %(subject)s)", "thread_id"),
-    "receipt": ("thread_id IN (SELECT id FROM vendostore_thread WHERE subject = %(subject)s)", "thread_id"),
-    "question": ("subject = %(subject)s", "session_id,prompt,answer,tool_input,outcome"),
-    "used_question_id": (
-        "key IN (SELECT key FROM vendostore_question WHERE subject = %(subject)s)",
-        "expires_at",
-    ),
+    "toolsets": "",
+    "corpora": "session_id,toolset_id,epoch,last_removal,size",
+    "entries": "corpus_id,position",
+    "passages": "entry_id,size",
+    "sessions": "",
+    "threads": "",
+    "thread_owners": "",
+    "messages": "thread_id",
+    "receipts": "thread_id",
+    "questions": "session_id,prompt,answer,tool_input,outcome",
+    "used_question_ids": "expires_at",
 }
-NOT_EXPORTED = {"api_key", "login_counter", "thread_activity"}
+NOT_EXPORTED = {
+    *("api_key", "login_counter", "markers"),
+    *("activities", "requests", "tombstones", "unowned_question_ids"),
+}
 
 
 @borrowing
@@ -48,10 +44,10 @@ def stored(subject):
     return {
         table: rows(
             f"SELECT (to_jsonb(t) - 'id' - %(local)s::text[])::text FROM vendostore_{table} t "
-            f"WHERE {owned} ORDER BY 1",
-            {"subject": subject, "local": local.split(",")},
+            "WHERE shard = %(shard)s ORDER BY 1",
+            {**owner(subject), "local": local.split(",")},
         )
-        for table, (owned, local) in TABLES.items()
+        for table, local in TABLES.items()
     }
 
 

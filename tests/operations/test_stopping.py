@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from tests.operations.scrapes import scrape, total
 from tests.support.servers import api_client, bearer, make_key
 from tests.support.waiting import race, wait_until
-from vendostore.core.database import atomic, rows
+from vendostore.core.db import atomic, rows
 
 BOOK = " ".join(f"Order {number} was late." for number in range(90_000))
 
@@ -73,6 +73,6 @@ def test_one_worker_or_several_stop_cleanly_within_ten_seconds(
 
     with atomic():
         # As a frozen database would, this holds the turn's thread for good.
-        rows("SELECT FROM vendostore_thread WHERE public_id = %(id)s FOR UPDATE", {"id": thread})
+        rows("SELECT FROM vendostore_threads WHERE public_id = %(id)s FOR UPDATE", {"id": thread})
         assert race(lambda: stop("1"), lambda: stop("2")) == [None, None]
     assert not list(tmp_path.glob("vendostore-metrics-*"))

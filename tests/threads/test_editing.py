@@ -52,7 +52,7 @@ def test_removing_messages_never_frees_their_positions(threads, thread_id):
     assert threads.messages(thread_id) == said("b")
     threads.clear(thread_id)
     assert threads.pop(thread_id) is None
-    assert places(threads.upsert_many(thread_id, said("d"))) == [("d", 3, 1)]
+    assert places(threads.upsert_many(thread_id, said("d"))) == [("d", 3, 2)]
 
 
 def test_removing_from_an_absent_thread_does_nothing(threads, thread_id):

@@ -27,13 +27,21 @@ class Transcript(RuleBasedStateMachine):
         self.id = threads.create(str(uuid.uuid4())).id
         self.rows = []  # (seq, id, revision, message), in order
         self.next_seq = 0
+        self.top_revision = self.revision_floor = 0
+        self.held_at = {}  # By id and revision: the one message that anyone may have read there.
 
     def find(self, message_id):
         return next((row for row in self.rows if row[1] == message_id), None)
 
-    def place(self, message_id, message, seq):
+    def keep(self, rows):
+        if len(rows) < len(self.rows):
+            self.revision_floor = self.top_revision
+        self.rows = rows
+
+    def place(self, message_id, message, seq, floor):
         old = self.find(message_id)
-        revision = old[2] + ((old[0], old[3]) != (seq, message)) if old else 1
+        revision = old[2] + ((old[0], old[3]) != (seq, message)) if old else floor + 1
+        self.top_revision = max(self.top_revision, revision)
         self.rows = sorted(
             [*(row for row in self.rows if row is not old), (seq, message_id, revision, message)]
         )
@@ -43,13 +51,14 @@ class Transcript(RuleBasedStateMachine):
     @rule(batch=BATCHES, prune=st.booleans())
     def upsert_many(self, batch, prune):
         written = self.threads.upsert_many(self.id, batch, prune=prune)
+        floor = self.revision_floor
         if prune:
-            self.rows = [row for row in self.rows if row[1] in [message["id"] for message in batch]]
+            self.keep([row for row in self.rows if row[1] in [message["id"] for message in batch]])
         expected = []
         for message in batch:
             old = self.find(message["id"])
             stays = old and not (prune and expected and old[0] < expected[-1][1])
-            expected.append(self.place(message["id"], message, old[0] if stays else self.next_seq))
+            expected.append(self.place(message["id"], message, old[0] if stays else self.next_seq, floor))
         assert [(each.id, each.seq, each.revision) for each in written] == expected
         if prune:
             assert self.threads.messages(self.id) == batch
@@ -64,7 +73,7 @@ class Transcript(RuleBasedStateMachine):
         for written, message in zip(
             self.threads.append(self.id, batch, expected_tail=tail), batch, strict=True
         ):
-            self.place(written.id, message, self.next_seq)
+            self.place(written.id, message, self.next_seq, 0)
 
     @rule(message=MESSAGES, seq=st.integers(0, 12), expected=st.none() | st.integers(1, 2))
     def upsert(self, message, seq, expected):
@@ -75,7 +84,9 @@ class Transcript(RuleBasedStateMachine):
             refusal = errors.SeqConflict
         else:
             written = self.threads.upsert(self.id, message, seq, expected)
-            assert (written.id, written.seq, written.revision) == self.place(message["id"], message, seq)
+            assert (written.id, written.seq, written.revision) == self.place(
+                message["id"], message, seq, self.revision_floor
+            )
             return
         with pytest.raises(refusal):
             self.threads.upsert(self.id, message, seq, expected)
@@ -83,18 +94,25 @@ class Transcript(RuleBasedStateMachine):
     @rule()
     def pop(self):
         popped = self.threads.pop(self.id)
-        assert (popped and popped.message) == (self.rows.pop()[3] if self.rows else None)
+        assert (popped and popped.message) == (self.rows[-1][3] if self.rows else None)
+        self.keep(self.rows[:-1])
 
     @rule(message_id=IDS)
     def delete_message(self, message_id):
         self.threads.delete_message(self.id, message_id)
-        self.rows = [row for row in self.rows if row[1] != message_id]
+        self.keep([row for row in self.rows if row[1] != message_id])
 
     @precondition(lambda self: len(self.rows) > 4)
     @rule()
     def clear(self):
         self.threads.clear(self.id)
-        self.rows = []
+        self.keep([])
+
+    @rule()
+    def delete_and_make_again(self):
+        self.threads.delete(self.id)
+        self.threads.create(self.id)
+        self.keep([])
 
     @precondition(lambda self: self.rows)
     @rule(count=st.integers(1, 4), kept=st.integers(0, 2))
@@ -105,15 +123,17 @@ class Transcript(RuleBasedStateMachine):
         written = self.threads.compact(
             self.id, [{"id": row[1], "revision": row[2]} for row in prefix], summaries
         )
-        del self.rows[:count]
+        floor = self.revision_floor
+        self.keep(self.rows[count:])
         for each, summary, seq in zip(written, summaries, seqs, strict=True):
-            self.place(each.id, summary, seq)
+            self.place(each.id, summary, seq, floor)
 
     @rule(through=st.integers(-1, 15))
     def go_on_in_a_fork(self, through):
         self.id = self.threads.fork(self.id, through).id
         self.rows = [(seq, row_id, 1, message) for seq, row_id, _, message in self.rows if seq <= through]
         self.next_seq = self.rows[-1][0] + 1 if self.rows else 0
+        self.top_revision, self.revision_floor, self.held_at = int(bool(self.rows)), 0, {}
 
     @rule(last=st.integers(0, 5), after=st.integers(-1, 12))
     def read_a_window(self, last, after):
@@ -125,6 +145,11 @@ class Transcript(RuleBasedStateMachine):
         assert [
             (each.seq, each.id, each.revision, each.message) for each in self.threads.list(self.id)
         ] == self.rows
+
+    @invariant()
+    def an_id_and_a_revision_name_one_message_for_good(self):
+        for seq, row_id, revision, message in self.rows:
+            assert self.held_at.setdefault((row_id, revision), (seq, message)) == (seq, message)
 
 
 def test_the_store_behaves_as_a_list(local):

@@ -10,7 +10,7 @@ from tests.support.waiting import race, wait_until
 from tests.threads.transcripts import numbered, said
 from threads.models import Message, Thread
 from vendostore import errors
-from vendostore.core.database import borrowing, rows
+from vendostore.core.db import borrowing, rows
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_a_write_racing_a_delete_leaves_no_orphan(threads, thread_id):
     behind(write, delete)
     assert (threads.get(thread_id), Message.objects.filter(thread_id=key).count()) == (None, 0)
     write()
-    assert [each.seq for each in behind(delete, write)] == [0]
+    assert [each.seq for each in behind(delete, write)] == [3]
     assert len(threads.list(thread_id)) == 1
 
 

@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from tests.support.waiting import race, wait_until
 from tests.threads.transcripts import places, said
 from vendostore import errors
+from vendostore.core.db import shard_of
 
 
 def test_create_get_update_delete(threads):
@@ -152,10 +153,10 @@ def test_get_never_walks_the_subjects_other_threads(local, subject):
 
     with transaction.atomic(), connection.cursor() as cursor:
         # A private table of the same name, whose statistics are from when it was empty.
-        cursor.execute("CREATE TEMP TABLE vendostore_thread (LIKE vendostore_thread INCLUDING ALL)")
-        cursor.execute("ANALYZE vendostore_thread")
-        fill = "INSERT INTO vendostore_thread (subject, public_id) SELECT %s, generate_series(1, 3000)::text"
-        cursor.execute(fill, [subject])
+        cursor.execute("CREATE TEMP TABLE vendostore_threads (LIKE vendostore_threads INCLUDING ALL)")
+        cursor.execute("ANALYZE vendostore_threads")
+        fill = "(shard, subject, public_id) SELECT %s, %s, generate_series(1, 3000)::text"
+        cursor.execute(f"INSERT INTO vendostore_threads {fill}", [shard_of(subject), subject])
         with connection.execute_wrapper(explain):
             assert local.threads.get("7").id == "7"
         transaction.set_rollback(True)

@@ -110,7 +110,7 @@ def test_expected_tail_is_the_last_message_that_exists(threads, thread_id):
     threads.pop(thread_id)
     with pytest.raises(errors.SeqConflict):
         threads.upsert_many(thread_id, said("c"), expected_tail=1)
-    assert places(threads.upsert_many(thread_id, said("c"), expected_tail=0)) == [("c", 2, 1)]
+    assert places(threads.upsert_many(thread_id, said("c"), expected_tail=0)) == [("c", 2, 2)]
 
 
 def nested(depth):

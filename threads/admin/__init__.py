@@ -1,10 +1,11 @@
 from django.contrib import admin
 
 from threads.admin.messages import MessageAdmin
-from threads.admin.threads import ActivityAdmin, ReceiptAdmin, ThreadAdmin
-from threads.models import Activity, Message, Receipt, Thread
+from threads.admin.threads import ActivityAdmin, ReceiptAdmin, ThreadAdmin, ThreadOwnerAdmin
+from threads.models import Activity, Message, Receipt, Thread, ThreadOwner
 
 admin.site.register(Thread, ThreadAdmin)
 admin.site.register(Message, MessageAdmin)
 admin.site.register(Receipt, ReceiptAdmin)
 admin.site.register(Activity, ActivityAdmin)
+admin.site.register(ThreadOwner, ThreadOwnerAdmin)

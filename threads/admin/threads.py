@@ -68,3 +68,7 @@ class ReceiptAdmin(InThreadAdmin):
 
 class ActivityAdmin(ReadOnlyAdmin):
     list_display = ["happened_at", "subject", "thread_key", "previous_at"]
+
+
+class ThreadOwnerAdmin(ReadOnlyAdmin):
+    list_display = ["public_id", "shard"]

@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-from vendostore.core.columns import Clock, cascade, function
+from vendostore.core.db.columns import Clock, cascade
 
 
 class Migration(migrations.Migration):
@@ -137,9 +137,4 @@ class Migration(migrations.Migration):
         ),
         cascade("vendostore_message", "thread_id", "vendostore_thread"),
         cascade("vendostore_receipt", "thread_id", "vendostore_thread"),
-        function("threads", "note_activity"),
-        function("threads", "lock_thread"),
-        function("threads", "write_turn"),
-        function("threads", "remove_messages"),
-        function("threads", "read_messages"),
     ]

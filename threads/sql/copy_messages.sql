@@ -1,9 +1,14 @@
--- Copies a thread's messages, up to a position, into a new thread, and returns the position after them.
--- Lock: the caller holds both threads. Index: vendostore_message_seq.
-WITH copied AS (
-    INSERT INTO vendostore_message (thread_id, public_id, seq, body, created_at)
-    SELECT %(copy)s, public_id, seq, body, created_at FROM vendostore_message
-    WHERE thread_id = %(source)s AND seq <= %(through)s
-    RETURNING seq
-)
-SELECT coalesce(max(seq) + 1, 0) FROM copied
+-- Copies a thread's messages, up to a position, into a new thread, and touches that.
+-- Lock: the caller holds both threads. Index: vendostore_messages_seq.
+CREATE FUNCTION vendostore_copy_messages(_shard bigint, _source bigint, _through bigint, _copy bigint, _revision bigint)
+RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+DECLARE
+    _last bigint;
+BEGIN
+    INSERT INTO vendostore_messages (shard, thread_id, public_id, seq, body, created_at, revision)
+    SELECT shard, _copy, public_id, seq, body, created_at, _revision FROM vendostore_messages
+    WHERE shard = _shard AND thread_id = _source AND seq <= _through;
+    SELECT max(seq) INTO _last FROM vendostore_messages WHERE shard = _shard AND thread_id = _copy;
+    PERFORM vendostore_touch_thread(_shard, _copy, _last + 1, 0, CASE WHEN _last IS NOT NULL THEN _revision END);
+END
+$$

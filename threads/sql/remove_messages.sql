@@ -1,27 +1,29 @@
 -- Removes the last message ('last', and returns it), one by id ('one') or every one ('all'), in one round trip.
 -- outcome is that of vendostore_lock_thread.
--- Lock: the thread's row. Indexes: vendostore_message_seq, vendostore_message_id.
+-- Lock: the thread's row. Indexes: vendostore_messages_seq, vendostore_messages_id.
 CREATE FUNCTION vendostore_remove_messages(
-    _subject text, _thread_id text, _which text, _message_id text,
+    _shard bigint, _subject text, _thread_id text, _which text, _message_id text,
     OUT outcome text, OUT public_id text, OUT seq bigint, OUT revision bigint, OUT body text
 ) LANGUAGE plpgsql SET enable_seqscan = off AS $$
 DECLARE
-    _thread record := vendostore_lock_thread(_subject, _thread_id, false);
+    _thread record := vendostore_lock_thread(_shard, _subject, _thread_id, false);
 BEGIN
     outcome := _thread.outcome;
     IF outcome <> 'locked' THEN
         RETURN;
     ELSIF _which = 'last' THEN
-        DELETE FROM vendostore_message m WHERE m.id = (
-            SELECT l.id FROM vendostore_message l WHERE l.thread_id = _thread.thread_key ORDER BY l.seq DESC LIMIT 1
+        DELETE FROM vendostore_messages m WHERE m.shard = _shard AND m.id = (
+            SELECT l.id FROM vendostore_messages l
+            WHERE l.shard = _shard AND l.thread_id = _thread.thread_key ORDER BY l.seq DESC LIMIT 1
         ) RETURNING m.public_id, m.seq, m.revision, m.body INTO public_id, seq, revision, body;
     ELSIF _which = 'one' THEN
-        DELETE FROM vendostore_message m WHERE m.thread_id = _thread.thread_key AND m.public_id = _message_id;
+        DELETE FROM vendostore_messages m
+        WHERE m.shard = _shard AND m.thread_id = _thread.thread_key AND m.public_id = _message_id;
     ELSE
-        DELETE FROM vendostore_message m WHERE m.thread_id = _thread.thread_key;
+        DELETE FROM vendostore_messages m WHERE m.shard = _shard AND m.thread_id = _thread.thread_key;
     END IF;
     IF FOUND THEN
-        UPDATE vendostore_thread t SET next_seq = t.next_seq WHERE t.id = _thread.thread_key;
+        PERFORM vendostore_touch_thread(_shard, _thread.thread_key, 0, _thread.top_revision, 0);
     END IF;
 END
 $$

@@ -35,8 +35,12 @@ def read_reply(reply: httpx.Response) -> Any:
 
 
 def load(value_type: type[Value], data: Any) -> Value:
-    """Build a value type from its wire form. Fields that a newer server added are ignored."""
-    return value_type(**{name: convert(data[name]) for name, convert in _converters(value_type)})  # type: ignore[arg-type]
+    """Build a value type from its wire form. A newer server's extra fields are ignored.
+
+    Those that an older server lacks keep their defaults.
+    """
+    converters = _converters(value_type)  # type: ignore[arg-type]
+    return value_type(**{name: convert(data[name]) for name, convert in converters if name in data})
 
 
 def load_optional(value_type: type[Value], data: Any) -> Value | None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from vendostore.client.decoding import load, load_optional, load_page
 from vendostore.client.polls import Poll, Polls
-from vendostore.client.requests import path, with_query
+from vendostore.client.requests import given_to, path, with_query
 from vendostore.client.sessions import session_path
 from vendostore.client.transport import Transport
 from vendostore.contract.codec import JsonObject
@@ -35,17 +35,19 @@ class ElicitationClient(Elicitation):
         expires_at: datetime | None = None,
         replace: bool = True,
     ) -> Question:
-        body = {
-            # Minted here, which makes asking safe to repeat.
-            "id": str(uuid.uuid4()) if id is None else id,
-            "message": message,
-            "requested_schema": requested_schema,
-            "mode": mode,
-            "url": url,
-            "ttl_seconds": ttl_seconds,
-            "expires_at": expires_at,
-            "replace": replace,
-        }
+        # Minted here, which makes asking safe to repeat.
+        id = str(uuid.uuid4()) if id is None else id
+        body = given_to(
+            Elicitation.set_pending,
+            id=id,
+            message=message,
+            requested_schema=requested_schema,
+            mode=mode,
+            url=url,
+            ttl_seconds=ttl_seconds,
+            expires_at=expires_at,
+            replace=replace,
+        )
         target = session_path(session_id, "/elicitations")
         return load(Question, self._http.send("POST", target, body, repeatable=True))
 
@@ -66,8 +68,8 @@ class ElicitationClient(Elicitation):
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Question]:
-        page = self._http.get(
-            "/elicitations",
+        query = given_to(
+            Elicitation.list,
             status=status,
             session_id=session_id,
             resumable=resumable,
@@ -76,13 +78,15 @@ class ElicitationClient(Elicitation):
             limit=limit,
             cursor=cursor,
         )
-        return load_page(Question, page)
+        return load_page(Question, self._http.get("/elicitations", **query))
 
     def delete_pending(self, session_id: str) -> None:
         self._http.send("DELETE", session_path(session_id, "/pending"))
 
     def publish_result(self, id: str, session_id: str | None, result: JsonObject) -> Question:
-        body = {**check_keys(result, "result", ("status", "content"), ("status",)), "session_id": session_id}
+        body = dict(check_keys(result, "result", ("status", "content"), ("status",)))
+        if session_id is not None:
+            body["session_id"] = session_id
         return load(Question, self._http.send("POST", _question(id, "/result"), body, repeatable=True))
 
     def delete_resolved_result(self, id: str, session_id: str | None = None) -> None:
@@ -100,15 +104,16 @@ class ElicitationClient(Elicitation):
         ttl_seconds: float | None = None,
         expires_at: datetime | None = None,
     ) -> ParkedCall:
-        body = {
-            "session_id": session_id,
-            "tool_name": tool_name,
-            "tool_input": tool_input,
-            "message": message,
-            "requested_schema": requested_schema,
-            "ttl_seconds": ttl_seconds,
-            "expires_at": expires_at,
-        }
+        body = given_to(
+            Elicitation.set_pending_fallback,
+            session_id=session_id,
+            tool_name=tool_name,
+            tool_input=tool_input,
+            message=message,
+            requested_schema=requested_schema,
+            ttl_seconds=ttl_seconds,
+            expires_at=expires_at,
+        )
         return load(ParkedCall, self._http.send("PUT", _question(id, "/fallback"), body, repeatable=True))
 
     def get_pending_fallback(self, id: str, session_id: str | None = None) -> ParkedCall | None:
@@ -119,7 +124,10 @@ class ElicitationClient(Elicitation):
 
     def claim(self, id: str, lease: str | None = None) -> Claim:
         reply = self._http.send(
-            "POST", _question(id, "/claim"), {"lease": lease}, repeatable=lease is not None
+            "POST",
+            _question(id, "/claim"),
+            given_to(Elicitation.claim, lease=lease),
+            repeatable=lease is not None,
         )
         return load(Claim, reply)
 
@@ -132,7 +140,9 @@ class ElicitationClient(Elicitation):
         error: str | None = None,
         lease: str | None = None,
     ) -> Execution:
-        body = {"success": success, "result": result, "error": error, "lease": lease}
+        body = given_to(
+            Elicitation.publish_fallback_result, success=success, result=result, error=error, lease=lease
+        )
         reply = self._http.send("POST", _question(id, "/execution"), body, repeatable=True)
         return load(Execution, reply["execution"])
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from vendostore.client.decoding import load, load_all, load_optional
-from vendostore.client.requests import path
+from vendostore.client.requests import given_to, path
 from vendostore.client.sessions import SessionsClient, session_path
-from vendostore.client.transport import Transport
+from vendostore.client.transport import Transport, new_request
 from vendostore.contract.fields import check_text
 from vendostore.contract.filters import Filter
 from vendostore.contract.knowledge import (
@@ -21,6 +21,9 @@ from vendostore.contract.knowledge import (
     Usage,
     WrittenEntry,
 )
+from vendostore.contract.values import UNSET
+
+_UNSET_FIELDS = {"metadata": None, "embedding": None, "index": True}
 
 
 class KnowledgeClient(Knowledge):
@@ -36,7 +39,7 @@ class KnowledgeClient(Knowledge):
     ) -> list[WrittenEntry]:
         target = session_path(session_id, "/entries")
         batch = [_sendable(entry) for entry in entries] if isinstance(entries, list | tuple) else entries
-        reply = self._http.send("POST", target, {"entries": batch}, repeatable=True)
+        reply = self._http.send("POST", target, {"entries": batch}, repeatable=True, headers=new_request())
         return load_all(WrittenEntry, metered(reply, options)["items"])
 
     def update(
@@ -51,13 +54,14 @@ class KnowledgeClient(Knowledge):
         expected_revision: int | None = None,
         options: CallOptions | None = None,
     ) -> Entry:
-        body = {
-            "content": content,
-            "metadata": metadata,
-            "embedding": _as_list(embedding),
-            "index": index,
-            "expected_revision": expected_revision,
-        }
+        body = given_to(
+            Knowledge.update,
+            content=content,
+            metadata=metadata,
+            embedding=_as_list(embedding),
+            index=index,
+            expected_revision=expected_revision,
+        )
         return load(Entry, metered(self._http.send("PUT", _entry(session_id, entry_id), body), options))
 
     def delete(self, session_id: str, entry_id: str) -> None:
@@ -78,14 +82,15 @@ class KnowledgeClient(Knowledge):
         min_score: float | None = None,
         options: CallOptions | None = None,
     ) -> list[Hit]:
-        body = {
-            "query": query,
-            "k": k,
-            "filter": filter,
-            "embedding": _as_list(embedding),
-            "mode": mode,
-            "min_score": min_score,
-        }
+        body = given_to(
+            Knowledge.semantic_query,
+            query=query,
+            k=k,
+            filter=filter,
+            embedding=_as_list(embedding),
+            mode=mode,
+            min_score=min_score,
+        )
         reply = self._http.send("POST", session_path(session_id, "/search"), body, repeatable=True)
         return load_all(Hit, metered(reply, options)["items"])
 
@@ -126,9 +131,10 @@ def _entry(session_id: str, entry_id: str) -> str:
 def _sendable(entry: object) -> object:
     if not isinstance(entry, dict):
         return entry
-    # An id minted here makes the write safe to repeat.
+    # With an id minted here, not even an older server doubles a repeated write.
     entry_id = str(uuid.uuid4()) if entry.get("id") is None else entry["id"]
-    return {**entry, "id": entry_id, "embedding": _as_list(entry.get("embedding"))}
+    fields = {**entry, "id": entry_id, "embedding": _as_list(entry.get("embedding"))}
+    return {name: value for name, value in fields.items() if value is not _UNSET_FIELDS.get(name, UNSET)}
 
 
 def _as_list(embedding: Any) -> Any:

@@ -1,7 +1,9 @@
 """From a method's arguments to a request, refusing by name what HTTP would change on the way."""
 
+import functools
+import inspect
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -10,7 +12,6 @@ from vendostore.contract import codec
 from vendostore.contract.errors import invalid
 from vendostore.contract.fields import check_id
 from vendostore.contract.limits import Limits
-from vendostore.contract.values import UNSET
 
 # The server enforces its own depth limit. This one only stops a cycle.
 _LENIENT = Limits(max_json_depth=400)
@@ -28,6 +29,16 @@ def path(template: str, **ids: object) -> str:
     return template.format_map({name: quote(check_id(value, name), safe="") for name, value in ids.items()})
 
 
+def given_to(method: Callable[..., object], /, **arguments: object) -> dict[str, object]:
+    """The arguments that are not at their default. An older server refuses one that it does not know."""
+    defaults = _defaults(method)
+    return {
+        name: value
+        for name, value in arguments.items()
+        if type(value) is not type(defaults[name]) or value != defaults[name]
+    }
+
+
 def with_query(target: str, **parameters: object) -> str:
     given = {name: _parameter(name, value) for name, value in parameters.items() if value is not None}
     query = urlencode(given)
@@ -38,8 +49,13 @@ def with_query(target: str, **parameters: object) -> str:
 
 
 def encode_body(fields: Mapping[str, Any]) -> bytes:
-    given = {name: _field(name, value) for name, value in fields.items() if value is not UNSET}
+    given = {name: _field(name, value) for name, value in fields.items()}
     return _encode(given, "body")
+
+
+@functools.cache
+def _defaults(method: Callable[..., object]) -> dict[str, object]:
+    return {name: parameter.default for name, parameter in inspect.signature(method).parameters.items()}
 
 
 def _field(name: str, value: object) -> object:

@@ -1,5 +1,5 @@
 from vendostore.client.decoding import load, load_optional, load_page
-from vendostore.client.requests import path
+from vendostore.client.requests import given_to, path
 from vendostore.client.transport import Transport
 from vendostore.contract.sessions import Session, Sessions
 from vendostore.contract.values import UNSET, Page, Unset
@@ -19,7 +19,7 @@ class SessionsClient(Sessions):
         ttl_seconds: float | Unset | None = UNSET,
         expected_revision: int | None = None,
     ) -> Session:
-        body = {"ttl_seconds": ttl_seconds, "expected_revision": expected_revision}
+        body = given_to(Sessions.put, ttl_seconds=ttl_seconds, expected_revision=expected_revision)
         return load(Session, self._http.send("PUT", session_path(session_id), body))
 
     def delete(self, session_id: str) -> None:

@@ -4,6 +4,7 @@ from typing import Self
 from vendostore.client.decoding import load
 from vendostore.client.elicitation import ElicitationClient
 from vendostore.client.knowledge import KnowledgeClient
+from vendostore.client.requests import given_to
 from vendostore.client.sessions import SessionsClient
 from vendostore.client.threads import ThreadsClient
 from vendostore.client.tools import ToolsClient
@@ -35,7 +36,7 @@ class RemoteVendostore(Vendostore):
 
     def mint_token(self, scopes: Sequence[Scope], ttl_seconds: float | None = None) -> Token:
         """A credential for a browser: this subject, no wider than the key, for 900 seconds unless given."""
-        body = {"scopes": list(scopes), "ttl_seconds": ttl_seconds}
+        body = given_to(RemoteVendostore.mint_token, scopes=list(scopes), ttl_seconds=ttl_seconds)
         return load(Token, self._http.send("POST", "/tokens", body, repeatable=True))
 
     def close(self) -> None:

@@ -1,17 +1,17 @@
 import builtins
-import uuid
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
 from vendostore.client.decoding import load, load_all, load_optional, load_page
-from vendostore.client.requests import path
-from vendostore.client.transport import Transport
+from vendostore.client.requests import given_to, path
+from vendostore.client.transport import Transport, new_request
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import check_id, check_name, check_object
 from vendostore.contract.filters import Filter
 from vendostore.contract.threads import MessageRef, StoredMessage, Thread, Threads, ThreadSummary, read_prefix
 from vendostore.contract.values import UNSET, Page, Unset
+from vendostore.contract.wire import REQUEST_HEADER
 
 
 class ThreadsClient(Threads):
@@ -29,7 +29,7 @@ class ThreadsClient(Threads):
     ) -> MessageRef:
         if message_id is None:
             message_id = check_id(check_object(message, "message").get("id"), "message.id")
-        body = {"message": message, "seq": seq, "expected_revision": expected_revision}
+        body = given_to(Threads.upsert, message=message, seq=seq, expected_revision=expected_revision)
         return load(MessageRef, self._http.send("PUT", _message(thread_id, message_id), body))
 
     def upsert_many(
@@ -40,10 +40,14 @@ class ThreadsClient(Threads):
         expected_tail: int | None = None,
         prune: bool = False,
     ) -> builtins.list[MessageRef]:
-        body = {"messages": messages, "title": title, "expected_tail": expected_tail, "prune": prune}
-        # Repeated, a tail check would fail on its own write, and a prune would drop what came between.
+        body = given_to(
+            Threads.upsert_many, messages=messages, title=title, expected_tail=expected_tail, prune=prune
+        )
+        # An older server would fail a repeated tail check on its own write, and prune what came between.
         repeatable = expected_tail is None and not prune
-        reply = self._http.send("PUT", _thread(thread_id, "/messages"), body, repeatable=repeatable)
+        reply = self._http.send(
+            "PUT", _thread(thread_id, "/messages"), body, repeatable=repeatable, headers=new_request()
+        )
         return load_all(MessageRef, reply["items"])
 
     def append(
@@ -54,13 +58,18 @@ class ThreadsClient(Threads):
         title: str | None = None,
         expected_tail: int | None = None,
     ) -> builtins.list[MessageRef]:
-        # Always a key, which makes every append safe to repeat.
-        key = uuid.uuid4().hex if idempotency_key is None else check_name(idempotency_key, "idempotency_key")
+        request = new_request()
+        # An older server knows only the key. Given as the request's id too, it lasts a day.
+        key = (
+            request[REQUEST_HEADER]
+            if idempotency_key is None
+            else check_name(idempotency_key, "idempotency_key")
+        )
         reply = self._http.send(
             "POST",
             _thread(thread_id, "/messages"),
-            {"messages": messages, "title": title, "expected_tail": expected_tail},
-            headers={"Idempotency-Key": quote(key, safe="")},
+            given_to(Threads.append, messages=messages, title=title, expected_tail=expected_tail),
+            headers={**request, "Idempotency-Key": quote(key, safe="")},
             repeatable=True,
         )
         return load_all(MessageRef, reply["items"])
@@ -74,11 +83,10 @@ class ThreadsClient(Threads):
         *,
         before_seq: int | None = None,
     ) -> builtins.list[StoredMessage]:
-        target = _thread(thread_id, "/messages")
-        items = self._http.all_items(
-            target, last=last, after_seq=after_seq, before_seq=before_seq, whole_turns=whole_turns
+        window = given_to(
+            Threads.list, last=last, after_seq=after_seq, before_seq=before_seq, whole_turns=whole_turns
         )
-        return load_all(StoredMessage, items)
+        return load_all(StoredMessage, self._http.all_items(_thread(thread_id, "/messages"), **window))
 
     def pop(self, thread_id: str) -> StoredMessage | None:
         return load_optional(StoredMessage, self._http.send("POST", _thread(thread_id, "/pop"))["item"])
@@ -99,7 +107,7 @@ class ThreadsClient(Threads):
         return load_all(MessageRef, reply["items"])
 
     def fork(self, thread_id: str, through_seq: int | None = None, new_id: str | None = None) -> Thread:
-        body = {"through_seq": through_seq, "new_id": new_id}
+        body = given_to(Threads.fork, through_seq=through_seq, new_id=new_id)
         return load(Thread, self._http.send("POST", _thread(thread_id, "/fork"), body))
 
     def create(
@@ -110,9 +118,9 @@ class ThreadsClient(Threads):
         metadata: JsonObject | None = None,
         ttl_seconds: float | None = None,
     ) -> Thread:
+        body = given_to(Threads.create, title=title, metadata=metadata, ttl_seconds=ttl_seconds)
         if thread_id is not None:
-            check_id(thread_id, "thread_id")
-        body = {"id": thread_id, "title": title, "metadata": metadata, "ttl_seconds": ttl_seconds}
+            body["id"] = check_id(thread_id, "thread_id")
         return load(Thread, self._http.send("POST", "/threads", body))
 
     def get(self, thread_id: str) -> Thread | None:
@@ -128,13 +136,14 @@ class ThreadsClient(Threads):
         ttl_seconds: float | Unset | None = UNSET,
         expected_revision: int | None = None,
     ) -> Thread:
-        body = {
-            "title": title,
-            "metadata": metadata,
-            "state": state,
-            "ttl_seconds": ttl_seconds,
-            "expected_revision": expected_revision,
-        }
+        body = given_to(
+            Threads.update,
+            title=title,
+            metadata=metadata,
+            state=state,
+            ttl_seconds=ttl_seconds,
+            expected_revision=expected_revision,
+        )
         return load(Thread, self._http.send("PATCH", _thread(thread_id), body))
 
     def delete(self, thread_id: str) -> None:

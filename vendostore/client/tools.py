@@ -3,7 +3,7 @@ from collections.abc import Sequence
 
 from vendostore.client.decoding import load, load_all, load_optional
 from vendostore.client.knowledge import metered
-from vendostore.client.requests import path
+from vendostore.client.requests import given_to, path
 from vendostore.client.transport import Transport
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.knowledge import CallOptions
@@ -23,7 +23,7 @@ class ToolsClient(Tools):
         options: CallOptions | None = None,
     ) -> Toolset:
         batch = [_as_object(tool) for tool in tools] if isinstance(tools, list | tuple) else tools
-        body = {"tools": batch, "expected_revision": expected_revision}
+        body = given_to(Tools.put, tools=batch, expected_revision=expected_revision)
         return load(Toolset, metered(self._http.send("PUT", _toolset(toolset), body), options))
 
     def get(self, toolset: str) -> Toolset | None:
@@ -39,7 +39,7 @@ class ToolsClient(Tools):
         self, toolset: str, query: str, k: int = 5, *, options: CallOptions | None = None
     ) -> list[ToolHit]:
         reply = self._http.send(
-            "POST", _toolset(toolset, "/search"), {"query": query, "k": k}, repeatable=True
+            "POST", _toolset(toolset, "/search"), given_to(Tools.search, query=query, k=k), repeatable=True
         )
         return load_all(ToolHit, metered(reply, options)["items"])
 

@@ -5,6 +5,7 @@ import random
 import re
 import threading
 import time
+import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 from urllib.parse import quote
@@ -16,7 +17,7 @@ from vendostore.client.requests import encode_body, with_query
 from vendostore.contract.errors import NotFound, Unavailable, invalid
 from vendostore.contract.fields import check_number, check_subject
 from vendostore.contract.forks import PerProcess
-from vendostore.contract.wire import SUBJECT_HEADER
+from vendostore.contract.wire import REQUEST_HEADER, SUBJECT_HEADER
 
 CONNECT_SECONDS = 5.0
 
@@ -27,10 +28,13 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 
 
 def is_passing(error: Unavailable) -> bool:
-    """Whether trying again can help. It cannot with a server's wrong secret, or after a full timeout."""
-    return error.details.get("reason") != "wrong_secret" and not isinstance(
-        error.__cause__, httpx.ReadTimeout
-    )
+    """Whether trying again can help. It cannot after a full timeout, or where a server's set-up is wrong."""
+    return "reason" not in error.details and not isinstance(error.__cause__, httpx.ReadTimeout)
+
+
+def new_request() -> dict[str, str]:
+    """The header that makes a write take effect once, however often it is sent."""
+    return {REQUEST_HEADER: uuid.uuid4().hex}
 
 
 class Connections(PerProcess):

@@ -10,6 +10,8 @@ from vendostore.contract import codec
 from vendostore.contract.errors import invalid
 
 SUBJECT_HEADER = "Vendostore-Subject"
+# A write that is sent again under the same one takes effect once.
+REQUEST_HEADER = "Vendostore-Request-Id"
 
 
 def dumps(value: object) -> bytes:

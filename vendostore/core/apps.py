@@ -1,16 +1,16 @@
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from django.core.checks import Tags, register
+from django.db.models.signals import post_migrate, pre_migrate
 from django.urls import URLPattern
 
 from vendostore.core import domains
 from vendostore.core.logs import guard_loggers
 
 if TYPE_CHECKING:
-    from django.db.models import QuerySet
-
     from vendostore.core.principals import Principal
+    from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.records import Transfer
 
 
@@ -21,10 +21,13 @@ class CoreConfig(domains.Domain):
 
     def ready(self) -> None:
         from vendostore.core import checks
+        from vendostore.core.db import migrating
 
         register(checks.check_packages, "vendostore")
         register(checks.check_settings, "vendostore")
         register(checks.check_server, Tags.database)
+        pre_migrate.connect(migrating.refuse_newer_data, sender=self)
+        post_migrate.connect(migrating.finish)
         guard_loggers()
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
@@ -42,10 +45,16 @@ class CoreConfig(domains.Domain):
 
         return McpMount(application, prefix)
 
-    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
-        from vendostore.core.models import Session
+    def purgeable(self) -> Mapping[str, "Purgeable"]:
+        from vendostore.core.models import Request, Session, Tombstone
+        from vendostore.core.purge import Purgeable
+        from vendostore.core.sessions import remove_sessions
 
-        return {"sessions": Session.objects.expired()}
+        return {
+            "sessions": Purgeable(Session.objects.expired(), remove_sessions),
+            "tombstones": Purgeable(Tombstone.objects.expired()),
+            "request receipts": Purgeable(Request.objects.expired()),
+        }
 
     def transfer(self) -> "Transfer":
         from vendostore.core.transfer.sessions import transfer

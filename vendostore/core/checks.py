@@ -5,15 +5,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from django.apps import apps
 from django.core.checks import CheckMessage, Error, Warning
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, NotSupportedError, connections, router
-from django.db.migrations.recorder import MigrationRecorder
+from django.db.migrations.loader import MigrationLoader
 from psycopg import IsolationLevel
 
 from vendostore.core.conf import conf
-from vendostore.core.database import borrowing, connection, rows
+from vendostore.core.db import borrowing, connection, rows
 from vendostore.core.domains import domains
 from vendostore.core.routers import holds_our_tables
 
@@ -63,7 +62,7 @@ def check_server(databases: Collection[str] | None = None, **_: Any) -> list[Che
     if connection().settings_dict["ENGINE"].startswith("vendostore."):
         return []
     try:
-        return borrowing(list)(_server())
+        return borrowing(lambda: list(_server()), any_version=True)()
     except NotSupportedError as error:
         return [_too_old(str(error))]
 
@@ -174,10 +173,15 @@ def _extension(name: str, oldest: str, app: str) -> Iterator[CheckMessage]:
 
 
 def _skipped_migrations() -> Iterator[CheckMessage]:
-    recorded = {label for label, _ in MigrationRecorder(connection()).applied_migrations()}
+    loader = MigrationLoader(connection())
+    recorded = {label for label, _ in loader.applied_migrations}
     tables = set(connection().introspection.table_names())
     for label in sorted(recorded & {domain.label for domain in domains()}):
-        if tables.isdisjoint(model._meta.db_table for model in apps.get_app_config(label).get_models()):
+        # By its own migrations: an older release's tables have other names than today's models.
+        known = [key for key in loader.applied_migrations if key[0] == label and key in loader.graph.nodes]
+        models = loader.project_state(known).models
+        made = {model.options["db_table"] for (app, _), model in models.items() if app == label}
+        if made and tables.isdisjoint({*made, *(f"{table}_old" for table in made)}):
             migrate = f"migrate --database {conf().database}"
             yield Error(
                 f"The migrations of {label!r} are recorded as applied, but a router skipped its tables.",

@@ -11,7 +11,7 @@ from vendostore.contract.fields import check_ttl
 from vendostore.contract.store import Token
 from vendostore.contract.wire import SUBJECT_HEADER, read_header
 from vendostore.core.conf import conf
-from vendostore.core.database import borrowing
+from vendostore.core.db import borrowing
 from vendostore.core.keys import KEY_PREFIX, check_scopes, digest_of
 from vendostore.core.models import ApiKey
 from vendostore.core.principals import Principal
@@ -32,11 +32,10 @@ _trusted: dict[tuple[str, str], tuple[float, ApiKey]] = {}
 class Credential:
     principal: Principal
     key: ApiKey
-    is_token: bool
 
     def mint_token(self, scopes: object, ttl_seconds: object = None) -> Token:
         """A token for a browser: this subject, at most these scopes, and no longer than the key lasts."""
-        if self.is_token:
+        if self.principal.is_token:
             raise Forbidden("Only a key can mint tokens.")
         wanted = check_scopes(scopes)
         if missing := sorted(set(wanted) - self.principal.scopes):
@@ -73,7 +72,14 @@ def authenticate(secret: str, subject: str | None = None) -> Credential:
     if bound_subject is not None and subject not in (None, bound_subject):
         raise Forbidden("This credential is bound to another subject. Only a service key can choose one.")
     actor = f"{'token' if is_token else 'key'}:{key.name}"
-    return Credential(Principal(bound_subject or subject, frozenset(scopes), actor), key, is_token)
+    principal = Principal(
+        bound_subject or subject,
+        frozenset(scopes),
+        actor,
+        across_subjects=bound_subject is None,
+        is_token=is_token,
+    )
+    return Credential(principal, key)
 
 
 def _read_token(token: str) -> tuple[str, str | None, list[str]]:

@@ -8,9 +8,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.urls import URLPattern, URLResolver
 
 if TYPE_CHECKING:
-    from django.db.models import QuerySet
-
     from vendostore.core.principals import Principal
+    from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.records import Transfer
 
 AsgiScope = MutableMapping[str, Any]
@@ -34,6 +33,9 @@ class Domain(AppConfig):
             )
         super().import_models()
 
+    def after_migrating(self) -> None:
+        """Runs at the end of each `migrate` that leaves this app's tables and functions current."""
+
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         """This app's stores, by their attribute on `Vendostore`."""
         return {}
@@ -50,7 +52,7 @@ class Domain(AppConfig):
         """Serve what must not go through Django's handler. `prefix` is "" or a path such as "/agents"."""
         return application
 
-    def purgeable(self) -> Mapping[str, "QuerySet[Any]"]:
+    def purgeable(self) -> Mapping[str, "Purgeable"]:
         """Rows that nobody can read any more, by a plural noun for the report."""
         return {}
 

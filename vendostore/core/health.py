@@ -9,7 +9,7 @@ from django.views.decorators.http import require_safe
 
 from vendostore.contract import wire
 from vendostore.contract.errors import Unavailable
-from vendostore.core.database import borrowing, rows
+from vendostore.core.db import borrowing, rows
 from vendostore.core.domains import domains
 from vendostore.core.rest.replies import json_reply
 
@@ -18,7 +18,7 @@ logger = logging.getLogger("vendostore")
 _PATIENCE_SECONDS = 2.0
 # Fails without our tables, and is true on a standby.
 _IS_READ_ONLY = (
-    "SELECT current_setting('transaction_read_only')::bool, (SELECT 1 FROM vendostore_session LIMIT 0)"
+    "SELECT current_setting('transaction_read_only')::bool, (SELECT 1 FROM vendostore_sessions LIMIT 0)"
 )
 
 

@@ -8,8 +8,8 @@ from django.db import IntegrityError
 
 from vendostore.contract.errors import AlreadyExists, NotFound, invalid
 from vendostore.contract.fields import check_choice, check_name, check_subject, check_ttl
-from vendostore.core.columns import Clock, span
-from vendostore.core.database import atomic, borrowing
+from vendostore.core.db import atomic, borrowing
+from vendostore.core.db.columns import Clock, span
 from vendostore.core.models import ApiKey
 from vendostore.core.principals import SCOPES
 

@@ -97,7 +97,7 @@ def with_metrics(application: AsgiApp, prefix: str) -> AsgiApp:
 def metrics(request: HttpRequest) -> HttpResponse:
     try:
         credential = credentials.from_headers(request.headers.get("Authorization"), None)
-        if credential.is_token or credential.key.subject is not None:
+        if not credential.principal.across_subjects:
             raise Forbidden("The metrics need a service key.")
     except VendostoreError as error:
         return error_reply(error)

@@ -4,14 +4,15 @@ import asyncio
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Concatenate, ParamSpec, TypeVar, cast, get_args
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast, get_args
 
 from vendostore.contract.errors import Forbidden, Invalid
 from vendostore.contract.fields import check_subject
 from vendostore.contract.store import Scope
 from vendostore.contract.twins import executor
 from vendostore.contract.wire import SUBJECT_HEADER
-from vendostore.core.database import borrowing, in_transaction
+from vendostore.core import purge
+from vendostore.core.db import borrowing, in_transaction, owner
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 
@@ -23,13 +24,17 @@ Method = TypeVar("Method", bound=Callable[..., object])
 
 @dataclass(frozen=True, slots=True)
 class Principal:
-    """A subject and scopes. `Principal("alice")` is trusted code, which has them all."""
+    """A subject and scopes. `Principal("alice")` has every scope, for that one subject."""
 
     # None only for a service key that named no subject.
     subject: str | None
     scopes: frozenset[str] = frozenset(SCOPES)
     # For the record of who answered: "key:<name>", "token:<key's name>", "user:<username>" or "local".
     actor: str = "local"
+    # The right to list every subject's questions, which `open()` and service keys have.
+    across_subjects: bool = False
+    # Tokens go to browsers, so they can neither erase nor mint others.
+    is_token: bool = False
 
     def __post_init__(self) -> None:
         if self.subject is not None:
@@ -46,7 +51,7 @@ class Principal:
 
 
 class Store:
-    """The only door to a domain's rows. Every statement in one filters on `self.subject`."""
+    """The only door to a domain's rows. Every statement in one filters on `self.owner`."""
 
     def __init__(self, principal: Principal) -> None:
         self.principal = principal
@@ -55,6 +60,10 @@ class Store:
     def subject(self) -> str:
         return self.principal.named_subject()
 
+    @property
+    def owner(self) -> dict[str, Any]:
+        return owner(self.subject)
+
 
 def operation(*any_of: Scope) -> Callable[[Method], Method]:
     """Mark a store's public method: it needs one of these scopes, and borrows the connection."""
@@ -62,7 +71,12 @@ def operation(*any_of: Scope) -> Callable[[Method], Method]:
     def decorate(
         method: Callable[Concatenate[Owner, Arguments], Result],
     ) -> Callable[Concatenate[Owner, Arguments], Result]:
-        run = borrowing(method)
+        @borrowing
+        def run(store: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            result = method(store, *args, **kwargs)
+            if "write" in any_of:
+                purge.background.after_write()
+            return result
 
         @functools.wraps(method)
         def call(store: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:

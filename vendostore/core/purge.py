@@ -1,34 +1,110 @@
 """Reclaiming the space of expired rows. Nothing depends on it: expiry is judged on each access."""
 
-from typing import Any
+import atexit
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
 
-from vendostore.core.database import atomic, borrowing
+from vendostore.contract.forks import PerProcess
+from vendostore.core.conf import conf
+from vendostore.core.db import atomic, borrowing, on_commit, rows
+from vendostore.core.db.columns import Sharded
 from vendostore.core.domains import domains
+
+logger = logging.getLogger("vendostore")
 
 # Small, because each row may take a whole transcript or blackboard with it.
 _BATCH = 200
+_EXIT_SECONDS = 2.0
+_TAKE_TURN = """INSERT INTO vendostore_markers AS marker (name, value) VALUES ('purge', '')
+    ON CONFLICT (name) DO UPDATE SET changed_at = now()
+    WHERE marker.changed_at <= now() - make_interval(secs => %(seconds)s) RETURNING true"""
+
+
+class Purgeable(NamedTuple):
+    rows: QuerySet[Any]
+    # Takes a shard and the keys of its locked rows. Without it they are simply deleted.
+    remove: Callable[[int, Sequence[Any]], object] | None = None
 
 
 @borrowing
 def purge_expired(*, dry_run: bool = False) -> dict[str, int]:
     """Delete what has expired, or only count it. Safe beside live traffic and other purges."""
+    if not dry_run:
+        rows(_TAKE_TURN, {"seconds": 0})
     return {
-        noun: expired.count() if dry_run else _delete_in_batches(expired)
+        noun: purgeable.rows.count() if dry_run else _remove_in_batches(purgeable)
         for domain in domains()
-        for noun, expired in domain.purgeable().items()
+        for noun, purgeable in domain.purgeable().items()
     }
 
 
-def _delete_in_batches(expired: QuerySet[Any]) -> int:
+def purge_if_due() -> None:
+    """Purge, unless some process has done so within the interval. A failure is only logged."""
+    try:
+        if borrowing(rows)(_TAKE_TURN, {"seconds": conf().purge_interval_seconds}):
+            purge_expired()
+    except Exception:
+        logger.exception("The purge failed, and will run again")
+
+
+class _Background(PerProcess):
+    """Lets writers start the purge, so that a store with no server and no cron stays bounded too."""
+
+    def _start_afresh(self) -> None:
+        self._due_at = 0.0
+        self._thread: threading.Thread | None = None
+
+    def after_write(self) -> None:
+        if (now := time.monotonic()) >= self._due_at and (interval := conf().purge_interval_seconds):
+            self._due_at = now + interval
+            on_commit(self._start)
+
+    def finish(self) -> None:
+        """Gives a short script's purge time to get somewhere."""
+        if self._thread and self._thread.is_alive():
+            self._thread.join(_EXIT_SECONDS)
+
+    def _start(self) -> None:
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=purge_if_due, name="vendostore-purge", daemon=True)
+            self._thread.start()
+
+
+background = _Background()
+atexit.register(background.finish)
+
+
+def _remove_in_batches(purgeable: Purgeable) -> int:
+    """A cluster locks rows only within one shard, so the candidates are found first, without a lock."""
+    is_sharded = issubclass(purgeable.rows.model, Sharded)
     total = 0
+    busy: list[Any] = []
     while True:
-        with atomic():
-            # A locked row is being written or purged by someone else. Locking checks its expiry again.
-            unlocked = expired.select_for_update(skip_locked=True, of=["self"])
-            keys = list(unlocked.values_list("pk", flat=True)[:_BATCH])
-            expired.model.objects.filter(pk__in=keys).delete()
-        total += len(keys)
-        if len(keys) < _BATCH:
+        found = purgeable.rows.exclude(pk__in=busy).values_list("shard" if is_sharded else Value(0), "pk")
+        by_shard = defaultdict(list)
+        for shard, key in found[:_BATCH]:
+            by_shard[shard].append(key)
+        for shard, keys in by_shard.items():
+            removed = _remove(purgeable, {"shard": shard} if is_sharded else {}, keys)
+            total += len(removed)
+            busy += set(keys) - set(removed)
+        if sum(map(len, by_shard.values())) < _BATCH:
             return total
+
+
+def _remove(purgeable: Purgeable, shard: dict[str, int], keys: Sequence[Any]) -> list[Any]:
+    with atomic():
+        # A locked row is being written or purged by someone else. Locking checks its expiry again.
+        unlocked = purgeable.rows.filter(pk__in=keys, **shard).select_for_update(skip_locked=True)
+        locked = list(unlocked.values_list("pk", flat=True))
+        if purgeable.remove:
+            purgeable.remove(shard["shard"], locked)
+        else:
+            purgeable.rows.model.objects.filter(pk__in=locked, **shard).delete()
+    return locked

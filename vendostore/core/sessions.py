@@ -1,61 +1,54 @@
 """Sessions: the store, and the lock that every writer to a session takes first."""
 
 import builtins
+from collections.abc import Sequence
 
 from vendostore.contract import sessions as contract
 from vendostore.contract.fields import check_id, check_page_size, check_ttl
 from vendostore.contract.values import UNSET, Page, Unset
-from vendostore.core.columns import Clock, span
 from vendostore.core.conf import conf
-from vendostore.core.cursors import make_cursor, read_cursor
-from vendostore.core.database import atomic, rows
+from vendostore.core.db import atomic, owner, rows, shard_of
+from vendostore.core.db.cursors import make_cursor, read_cursor
+from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.models import Session
 from vendostore.core.principals import Store, operation
-from vendostore.core.revisions import check_expected, require_revision
 from vendostore.core.signals import sessions_deleting
-
-_CREATE = """INSERT INTO vendostore_session (subject, public_id) VALUES (%(subject)s, %(session_id)s)
-    ON CONFLICT DO NOTHING RETURNING id"""
 
 _COLUMNS = ("public_id", "revision", "fingerprint", "ttl_seconds", "created_at", "expires_at")
 # Agents ask for a fingerprint at every step, and the ORM would take twice as long as the query.
-_FIND = f"""SELECT {", ".join(_COLUMNS)} FROM vendostore_session WHERE subject = %(subject)s
-    AND public_id = %(session_id)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
+_FIND = f"""SELECT {", ".join(_COLUMNS)} FROM vendostore_sessions
+    WHERE shard = %(shard)s AND subject = %(subject)s AND public_id = %(session_id)s
+        AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
+_LOCK = "SELECT created FROM vendostore_lock_session(%(shard)s, %(subject)s, %(session_id)s, true)"
+_REMOVE = "SELECT vendostore_remove_sessions(%(shard)s, %(keys)s, %(expired)s)"
+_FORGET_TTL = "SELECT vendostore_forget_ttl(%(shard)s, %(subject)s, 'session', %(session_id)s)"
 
 
-def lock_session(subject: str, session_id: str, *, create: bool = True) -> int | None:
-    """Lock a live session for the rest of the transaction, slide its expiry and return its key.
+def lock_session(subject: str, session_id: str) -> bool:
+    """Lock a session for the rest of the transaction and slide its expiry. True if it had to be created.
 
     SQL can call `vendostore_lock_session` itself and save the round trip.
     """
-    params = {"subject": subject, "session_id": session_id, "create": create}
-    key: int | None = rows("SELECT vendostore_lock_session(%(subject)s, %(session_id)s, %(create)s)", params)[
-        0
-    ][0]
-    return key
+    return bool(rows(_LOCK, {**owner(subject), "session_id": session_id})[0][0])
 
 
-def _lock_or_create(subject: str, session_id: str) -> bool:
-    """Whether the session was there already, if only by a racing writer's hand."""
-    while lock_session(subject, session_id, create=False) is None:
-        if rows(_CREATE, {"subject": subject, "session_id": session_id}):
-            return False
-    return True
+def remove_sessions(shard: int, keys: Sequence[int], *, expired: bool = True) -> None:
+    """The caller holds their rows."""
+    rows(_REMOVE, {"shard": shard, "keys": list(keys), "expired": expired})
 
 
 def delete_sessions(subject: str, **lookups: str) -> None:
-    with atomic():
-        owned = Session.objects.filter(subject=subject, **lookups)
-        keys = list(owned.select_for_update().order_by("pk").values_list("pk", flat=True))
-        if keys:
-            sessions_deleting.send(Session, subject=subject, session_keys=keys)
-            rows("DELETE FROM vendostore_session WHERE id = ANY(%(keys)s::bigint[])", {"keys": keys})
+    """Call it in a transaction."""
+    owned = Session.objects.of(subject).filter(**lookups)
+    if keys := list(owned.select_for_update().order_by("pk").values_list("pk", flat=True)):
+        sessions_deleting.send(Session, subject=subject, session_keys=keys)
+        remove_sessions(shard_of(subject), keys, expired=False)
 
 
 class SessionStore(Store, contract.Sessions):
     @operation("read")
     def get(self, session_id: str) -> contract.Session | None:
-        found = rows(_FIND, {"subject": self.subject, "session_id": check_id(session_id, "session_id")})
+        found = rows(_FIND, {**self.owner, "session_id": check_id(session_id, "session_id")})
         return _value(Session(**dict(zip(_COLUMNS, found[0], strict=True)))) if found else None
 
     @operation("write")
@@ -71,20 +64,22 @@ class SessionStore(Store, contract.Sessions):
         if ttl_seconds is not UNSET and ttl_seconds is not None:
             check_ttl(ttl_seconds)
         with atomic():
-            existing = _lock_or_create(self.subject, session_id)
-            row = Session.objects.filter(subject=self.subject, public_id=session_id)
+            existing = not lock_session(self.subject, session_id)
+            row = Session.objects.of(self.subject).filter(public_id=session_id)
             session = row.get()
             require_revision(session.revision if existing else None, expected)
             if ttl_seconds is not UNSET:
-                expiry = None if ttl_seconds is None else Clock() + span(ttl_seconds)
                 values = {"ttl_seconds": ttl_seconds}
-                row.update(**(session.changes(values) if existing else values), expires_at=expiry)
+                row.update(**(session.changes(values) if existing else values), expires_at=None)
+                lock_session(self.subject, session_id)  # It sets the expiry.
                 session = row.get()
             return _value(session)
 
     @operation("write")
     def delete(self, session_id: str) -> None:
-        delete_sessions(self.subject, public_id=check_id(session_id, "session_id"))
+        with atomic():
+            delete_sessions(self.subject, public_id=check_id(session_id, "session_id"))
+            rows(_FORGET_TTL, {**self.owner, "session_id": session_id})
 
     @operation("read")
     def list(self, *, limit: int | None = None, cursor: str | None = None) -> Page[contract.Session]:
@@ -92,7 +87,8 @@ class SessionStore(Store, contract.Sessions):
         after = read_cursor("sessions", cursor) or ""
         found = builtins.list(
             Session.objects.live()
-            .filter(subject=self.subject, public_id__gt=after)
+            .of(self.subject)
+            .filter(public_id__gt=after)
             .order_by("public_id")[: size + 1]
         )
         next_cursor = make_cursor("sessions", found[size - 1].public_id) if len(found) > size else None

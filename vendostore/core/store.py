@@ -3,12 +3,15 @@
 import dataclasses
 from typing import TYPE_CHECKING, Self
 
+from vendostore.contract.errors import Forbidden
 from vendostore.contract.fields import check_subject
 from vendostore.contract.limits import Limits
 from vendostore.contract.store import SubjectInfo, Vendostore
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic
+from vendostore.core.db import atomic, shard_of
+from vendostore.core.db.completeness import require_every_app
 from vendostore.core.domains import domains
+from vendostore.core.models import Tombstone
 from vendostore.core.principals import SCOPES, Principal, Store, operation
 
 _APP_BY_ATTRIBUTE = {
@@ -47,9 +50,14 @@ class LocalVendostore(Store, Vendostore):
 
     @operation("write")
     def erase(self) -> None:
+        if self.principal.is_token:
+            raise Forbidden("A token cannot erase a subject. Use a key.")
         with atomic():
+            require_every_app(self.subject, "erased")
             for domain in domains():
                 domain.erase(self.subject)
+            expired = Tombstone.objects.filter(shard=shard_of(self.subject), ttl_seconds__isnull=False)
+            expired.update(ttl_seconds=None)
 
     def close(self) -> None:
         if hasattr(self, "elicitation"):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 
 import django
 from django.apps import apps
@@ -18,17 +19,20 @@ def main(settings_module: str = "vendostore.standalone.settings") -> None:
     os.environ.setdefault(ENVIRONMENT_VARIABLE, settings_module)
     try:
         django.setup()
-        if _needs_tables(sys.argv[1:]):
-            from vendostore.standalone.migrating import migrate_if_needed
-
-            migrate_if_needed()
-        management.execute_from_command_line()
+        with _database_ready(sys.argv[1:]):
+            management.execute_from_command_line()
     except (ImproperlyConfigured, VendostoreError) as error:
         sys.exit(f"vendostore: {error}")
 
 
-def _needs_tables(arguments: list[str]) -> bool:
+def _database_ready(arguments: list[str]) -> AbstractContextManager[None]:
     """So that `create_key` works before the first `serve`. A host project migrates by itself."""
     if not arguments or {"-h", "--help"} & set(arguments) or not apps.is_installed("vendostore.standalone"):
-        return False
-    return management.get_commands().get(arguments[0], "").startswith(_NEEDS_TABLES)
+        return nullcontext()
+    from vendostore.standalone.migrating import alone_in_steps, prepare_database
+
+    if arguments[0] == "migrate":
+        return alone_in_steps()
+    if management.get_commands().get(arguments[0], "").startswith(_NEEDS_TABLES):
+        prepare_database(upgrade=arguments[0] == "serve")
+    return nullcontext()

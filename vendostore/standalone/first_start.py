@@ -4,7 +4,7 @@ import secrets
 
 from django.contrib.auth.models import User
 
-from vendostore.core.database import borrowing
+from vendostore.core.db import borrowing
 from vendostore.core.keys import create_key
 from vendostore.standalone.migrating import alone
 

@@ -25,7 +25,7 @@ def open_store(subject: str) -> Vendostore:
     from vendostore.core.principals import Principal
     from vendostore.core.store import LocalVendostore
 
-    return LocalVendostore(Principal(subject))
+    return LocalVendostore(Principal(subject, across_subjects=True))
 
 
 @functools.cache
@@ -47,10 +47,10 @@ def _set_up() -> None:
     from vendostore.core.principals import off_loop
     from vendostore.standalone import environment
     from vendostore.standalone.embedded.home import Home
-    from vendostore.standalone.migrating import migrate_if_needed
+    from vendostore.standalone.migrating import prepare_database
 
     logger.info(
         "Using %s",
         f"the embedded servers in {Home.locate().path}" if environment.is_embedded() else "DATABASE_URL",
     )
-    off_loop(migrate_if_needed)
+    off_loop(prepare_database)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import signal
 import threading
@@ -15,11 +14,9 @@ from vendostore.contract.twins import in_thread
 from vendostore.core.asgi import send_reply
 from vendostore.core.conf import conf
 from vendostore.core.domains import AsgiScope, Receive, Send
-from vendostore.core.purge import purge_expired
+from vendostore.core.purge import purge_if_due
 from vendostore.core.rest.replies import error_reply
 from vendostore.core.signals import server_stopping
-
-logger = logging.getLogger("vendostore")
 
 _EXIT_SECONDS = 1.5
 
@@ -68,7 +65,4 @@ def _announce(number: int) -> None:
 async def _purge_on_a_timer() -> None:
     while conf().purge_interval_seconds > 0:
         await asyncio.sleep(conf().purge_interval_seconds)
-        try:
-            await in_thread(purge_expired)
-        except Exception:
-            logger.exception("The purge failed, and will run again")
+        await in_thread(purge_if_due)

@@ -19,7 +19,7 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.crypto import salted_hmac
 from django.views.decorators.debug import sensitive_variables
 
-from vendostore.core.database import atomic, load_sql, rows
+from vendostore.core.db import atomic, load_sql, rows
 from vendostore.standalone.models import LoginCounter
 
 WINDOW = timedelta(minutes=15)

@@ -1,6 +1,6 @@
 from django.db import models
 
-from vendostore.core.columns import Rows
+from vendostore.core.db.columns import Rows
 
 
 class LoginCounter(models.Model):

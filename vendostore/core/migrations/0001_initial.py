@@ -3,7 +3,7 @@ import uuid
 import django.contrib.postgres.functions
 from django.db import migrations, models
 
-from vendostore.core.columns import Clock, function
+from vendostore.core.db.columns import Clock
 
 
 class Migration(migrations.Migration):
@@ -81,5 +81,4 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
-        function("vendostore.core", "lock_session"),
     ]

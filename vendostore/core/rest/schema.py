@@ -16,7 +16,7 @@ from rest_framework.renderers import JSONRenderer
 
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import MAX_ID_LENGTH
-from vendostore.contract.wire import SUBJECT_HEADER
+from vendostore.contract.wire import REQUEST_HEADER, SUBJECT_HEADER
 from vendostore.core.rest.envelopes import Envelope
 
 _PRIMITIVES: dict[Any, JsonObject] = {
@@ -62,6 +62,8 @@ class EndpointSchema(AutoSchema):
 
     def get_override_parameters(self) -> list[Any]:
         headers = dict.fromkeys((self.endpoint.headers or {}).values(), "")
+        if self.endpoint.once:
+            headers[REQUEST_HEADER] = "Mint one for each write. For a day, sending it again changes nothing."
         headers[SUBJECT_HEADER] = "With a service key: the subject, percent-encoded."
         return [
             *([] if self.endpoint.query is Envelope else [self.endpoint.query]),

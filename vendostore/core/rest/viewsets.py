@@ -1,6 +1,7 @@
 """The base of every viewset. None of a host's DRF defaults apply to it."""
 
 import functools
+import hashlib
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -80,13 +81,15 @@ class Endpoint:
     headers: dict[str, str] | None = None
     reply: Any = None
     status: int = 200
+    # Whether the action takes a `request_key`, which is the same for every try of one request.
+    once: bool = False
 
     def __call__(self, action: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
         """The action gets the path, query and body fields as keywords, and returns a value or a response."""
 
         @functools.wraps(action)
         def handle(view: StoreViewSet, request: Request, **arguments: Any) -> HttpResponseBase:
-            result = action(view, **arguments, **self._read(request._request))
+            result = action(view, **arguments, **self._read(request._request, view.principal.subject))
             if isinstance(result, HttpResponseBase):
                 return result
             if self.reply is None:
@@ -96,7 +99,7 @@ class Endpoint:
         vars(handle)["endpoint"] = self
         return handle
 
-    def _read(self, request: HttpRequest) -> dict[str, Any]:
+    def _read(self, request: HttpRequest, subject: str | None) -> dict[str, Any]:
         # A WSGI host has no wrapper to check this. Its server gives the target under one of these names.
         if target := request.META.get("RAW_URI") or request.META.get("REQUEST_URI"):
             check_raw_path(target.partition("?")[0].encode("latin-1"))
@@ -106,6 +109,11 @@ class Endpoint:
         fields.update(self.body.read_body(codec.parse(body, "body", conf()) if body else {}))
         for keyword, header in (self.headers or {}).items():
             fields[keyword] = wire.read_header(request.headers.get(header), header)
+        if self.once and (request_id := request.headers.get(wire.REQUEST_HEADER)):
+            fields["request_key"] = _request_key(subject, request_id, request, body)
+            # The client names a request in both headers, because older servers know only this one.
+            if fields.get("idempotency_key") == request_id:
+                fields["idempotency_key"] = None
         return fields
 
 
@@ -141,6 +149,14 @@ def check_raw_path(raw_path: bytes) -> None:
         unquote_to_bytes(raw_path).decode()
     except UnicodeError:
         raise invalid("path", "must be percent-encoded UTF-8") from None
+
+
+def _request_key(subject: str | None, request_id: str, request: HttpRequest, body: bytes) -> str:
+    """It covers the whole request, so an id that is used again for another write cannot swallow that one."""
+    target = [subject, request_id, request.method, request.path_info, request.headers.get("Idempotency-Key")]
+    digest = hashlib.sha256(wire.dumps(target))
+    digest.update(body)
+    return digest.hexdigest()[:32]
 
 
 def _query_of(request: HttpRequest) -> QueryDict:

@@ -10,7 +10,8 @@ from psycopg.rows import dict_row
 from vendostore.contract import codec, wire
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import check_subject
-from vendostore.core.database import atomic, borrowing, connection, rows
+from vendostore.core.db import atomic, borrowing, connection, owner, rows
+from vendostore.core.db.completeness import require_every_app
 from vendostore.core.domains import transfers
 from vendostore.core.transfer.records import CLOSING, FORMAT, OPENING
 
@@ -31,6 +32,7 @@ def export_subject(subject: str, file: BinaryIO) -> int:
 
     with atomic():
         rows("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        require_every_app(subject, "exported")
         now = rows("SELECT now()", binary=True)[0][0]
         put(OPENING, {"format": FORMAT, "subject": subject, "exported_at": now})
         for transfer in transfers():
@@ -39,9 +41,13 @@ def export_subject(subject: str, file: BinaryIO) -> int:
     return count
 
 
+def owned(alias: str) -> str:
+    return f"{alias}.shard = %(shard)s AND {alias}.subject = %(subject)s"
+
+
 def live(alias: str) -> str:
-    """SQL for "not expired". `now()` stands still in the export, so no child outlives its parent."""
-    return f"({alias}.expires_at IS NULL OR {alias}.expires_at > now())"
+    """SQL for "the subject's, and not expired". `now()` stands still, so no child outlives its parent."""
+    return f"{owned(alias)} AND ({alias}.expires_at IS NULL OR {alias}.expires_at > now())"
 
 
 def each_row(sql: str, subject: str, handle: Callable[[JsonObject], None], *json_columns: str) -> None:
@@ -51,7 +57,7 @@ def each_row(sql: str, subject: str, handle: Callable[[JsonObject], None], *json
     """
     wrapper = connection()
     cursor = psycopg.Cursor(wrapper.connection, row_factory=dict_row)
-    stream: Any = cursor.stream(sql, {"subject": subject}, binary=True)
+    stream: Any = cursor.stream(sql, owner(subject), binary=True)
     with wrapper.wrap_database_errors, closing(stream):
         for row in stream:
             for column in json_columns:

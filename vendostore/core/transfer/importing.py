@@ -10,7 +10,7 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, Invalid, VendostoreError, invalid
 from vendostore.contract.fields import check_choice, check_int, check_object, check_subject
 from vendostore.core.conf import conf
-from vendostore.core.database import atomic, borrowing, rows
+from vendostore.core.db import atomic, borrowing, rows
 from vendostore.core.domains import transfers
 from vendostore.core.transfer.loading import Loading
 from vendostore.core.transfer.records import CLOSING, FORMAT, OPENING, check_fields, check_time
@@ -72,8 +72,8 @@ def _records(text: io.TextIOWrapper, loading: Loading) -> Iterator[JsonObject]:
 def _open(record: JsonObject) -> str:
     if record.pop("type", None) != OPENING:
         raise Invalid("this is not the opening record of a file that export_subject wrote.")
-    if (version := check_int(record.get("format"), "format")) != FORMAT:
-        raise Invalid(f"the file has format {version}, and this release reads format {FORMAT}.")
+    if (version := check_int(record.get("format"), "format", 1)) > FORMAT:
+        raise Invalid(f"the file has format {version}, and this release reads formats up to {FORMAT}.")
     check_fields(record, ("format", "subject", "exported_at"))
     check_time(record, "exported_at")
     subject = check_subject(record["subject"])

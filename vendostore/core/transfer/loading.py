@@ -11,7 +11,7 @@ from vendostore.contract import wire
 from vendostore.contract.errors import AlreadyExists, invalid
 from vendostore.contract.fields import check_id
 from vendostore.contract.limits import MIB
-from vendostore.core.database import rows
+from vendostore.core.db import owner, rows, shard_of
 
 _BATCH_ROWS = 500
 _BATCH_BYTES = MIB
@@ -30,7 +30,7 @@ class Table:
     identity: tuple[str, ...]
     # What to say when a unique constraint refuses a row. It may name columns, as in "{public_id!r}".
     conflict: str
-    before: Callable[[Sequence[Queued]], object] | None = None
+    before: Callable[["Loading", Sequence[Queued]], object] | None = None
     # Also gets the new rows' keys.
     after: Callable[["Loading", Sequence[Queued], Sequence[int]], object] | None = None
 
@@ -43,14 +43,21 @@ class Loading:
         self.line = 0
         # What was not restored as it stood, and how often.
         self.changes: Counter[str] = Counter()
+        # How many rows each parent has so far, for those that keep their order in a column.
+        self.children: Counter[int] = Counter()
         self._table: Table | None = None
         self._queued: list[Queued] = []
         self._encoded: list[bytes] = []
         self._bytes = 0
         self._parent: tuple[tuple[str, str], tuple[Any, ...]] | None = None
 
+    @property
+    def shard(self) -> int:
+        return shard_of(self.subject)
+
     def insert(self, table: Table, row: dict[str, Any], extra: Any = None, extra_bytes: int = 0) -> None:
-        """Queue a row. Rows get their keys in the file's order, which is the order that lists keep."""
+        """Queue a row of the subject's. Rows get their keys in the file's order."""
+        row = {**row, "shard": self.shard}
         if table is not self._table or len(self._queued) >= _BATCH_ROWS or self._bytes >= _BATCH_BYTES:
             self.flush()
         self._table = table
@@ -59,11 +66,11 @@ class Loading:
         self._bytes += len(self._encoded[-1]) + extra_bytes
 
     def parent(self, sql: str, name: object, field: str) -> tuple[Any, ...]:
-        """The row that `sql` finds for `%(subject)s` and `%(name)s`. Runs of one name cost one query."""
+        """The row that `sql` finds for the owner and `%(name)s`. Runs of one name cost one query."""
         wanted = sql, check_id(name, field)
         if self._parent is None or self._parent[0] != wanted:
             self.flush()
-            found = rows(sql, {"subject": self.subject, "name": name})
+            found = rows(sql, {**owner(self.subject), "name": name})
             if not found:
                 raise invalid(field, f"names {name!r}, which no earlier line holds")
             self._parent = wanted, found[0]
@@ -76,7 +83,7 @@ class Loading:
         batch = b"[%b]" % b",".join(self._encoded)
         self._queued, self._encoded, self._bytes = [], [], 0
         if table.before:
-            table.before(queued)
+            table.before(self, queued)
         name, columns = table.model._meta.db_table, ", ".join(f'"{column}"' for column in queued[0].row)
         inserted = rows(
             f"INSERT INTO {name} ({columns}) SELECT {columns} "

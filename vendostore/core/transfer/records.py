@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vendostore.core.transfer.loading import Loading
 
 # Raise it with any change that an older release would misread.
-FORMAT = 1
+FORMAT = 2
 OPENING = "vendostore"
 CLOSING = "end"
 
@@ -66,6 +66,12 @@ def history(record: JsonObject) -> dict[str, Any]:
         "revision": check_int(record["revision"], "revision", 1),
         "created_at": check_time(record, "created_at"),
     }
+
+
+def revision_floor(record: JsonObject) -> dict[str, Any]:
+    """The columns `revision_floor` and, until the children are loaded, `top_revision`."""
+    floor = check_int(record.get("revision_floor", 0), "revision_floor")
+    return {"revision_floor": floor, "top_revision": floor}
 
 
 def lifetime(record: JsonObject) -> dict[str, Any]:

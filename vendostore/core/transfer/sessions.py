@@ -6,14 +6,24 @@ from functools import partial
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import check_id
 from vendostore.core.models import Session
-from vendostore.core.transfer.exporting import each_row, live
+from vendostore.core.sessions import remove_sessions
+from vendostore.core.transfer.exporting import each_row, live, owned
 from vendostore.core.transfer.loading import Loading, Queued, Table
-from vendostore.core.transfer.records import Transfer, Write, check_fields, check_hex, history, lifetime
+from vendostore.core.transfer.records import (
+    Transfer,
+    Write,
+    check_fields,
+    check_hex,
+    history,
+    lifetime,
+    revision_floor,
+)
 
+_FIELDS = ("id", "revision", "fingerprint", "ttl_seconds", "created_at", "expires_at")
 _EXPORT = f"""SELECT public_id AS id, revision, replace(fingerprint::text, '-', '') AS fingerprint,
-    ttl_seconds, created_at, expires_at
-FROM vendostore_session s WHERE subject = %(subject)s AND {live("s")} ORDER BY s.id"""
-_KEY = "SELECT id FROM vendostore_session WHERE subject = %(subject)s AND public_id = %(name)s"
+    revision_floor, ttl_seconds, created_at, expires_at
+FROM vendostore_sessions s WHERE {live("s")} ORDER BY s.id"""
+_KEY = f"SELECT id FROM vendostore_sessions s WHERE {owned('s')} AND public_id = %(name)s"
 
 
 def session_key(loading: Loading, record: JsonObject) -> int:
@@ -26,20 +36,22 @@ def _export(subject: str, write: Write) -> None:
 
 
 def _load(loading: Loading, record: JsonObject) -> None:
-    check_fields(record, ("id", "revision", "fingerprint", "ttl_seconds", "created_at", "expires_at"))
+    check_fields(record, _FIELDS, ("revision_floor",))
     row = {
         "subject": loading.subject,
         "public_id": check_id(record["id"], "id"),
         "fingerprint": check_hex(record, "fingerprint", 32),
         **history(record),
         **lifetime(record),
+        **revision_floor(record),
     }
     loading.insert(_SESSIONS, row)
 
 
-def _free_expired_ids(batch: Sequence[Queued]) -> None:
+def _free_expired_ids(loading: Loading, batch: Sequence[Queued]) -> None:
     ids = [each.row["public_id"] for each in batch]
-    Session.objects.expired().filter(subject=batch[0].row["subject"], public_id__in=ids).delete()
+    expired = Session.objects.of(loading.subject).expired().filter(public_id__in=ids)
+    remove_sessions(loading.shard, list(expired.select_for_update().values_list("pk", flat=True)))
 
 
 _SESSIONS = Table(
@@ -52,5 +64,5 @@ _SESSIONS = Table(
 transfer = Transfer(
     export=_export,
     loaders={"session": _load},
-    owned=lambda subject: Session.objects.live().filter(subject=subject),
+    owned=lambda subject: Session.objects.live().of(subject),
 )

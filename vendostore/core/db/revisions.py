@@ -6,10 +6,11 @@ from django.db import models
 
 from vendostore.contract.errors import RevisionConflict
 from vendostore.contract.fields import check_int
+from vendostore.core.db.columns import Sharded
 
 
-class Revised(models.Model):
-    """A row whose `revision` is 1 at birth and rises with each change."""
+class Revised(Sharded):
+    """A row whose `revision` rises with each change. It is born past any that its id has had, or at 1."""
 
     revision = models.BigIntegerField(db_default=1)
 
@@ -20,6 +21,18 @@ class Revised(models.Model):
         """The columns of `values` that differ, with the revision they make. The caller holds the lock."""
         changed = {name: value for name, value in values.items() if getattr(self, name) != value}
         return {**changed, "revision": self.revision + bool(changed)}
+
+
+class RevisedParent(Revised):
+    """A thread or session. Its messages or entries are born at one past `revision_floor`."""
+
+    # The highest revision that any of them has had.
+    top_revision = models.BigIntegerField(db_default=0)
+    # What `top_revision` was when one of them was last removed.
+    revision_floor = models.BigIntegerField(db_default=0)
+
+    class Meta:
+        abstract = True
 
 
 def check_expected(expected_revision: object) -> int | None:

@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 
 from vendostore.contract.fields import MAX_ID_LENGTH
 from vendostore.core.conf import conf
-from vendostore.core.database import load_sql
+from vendostore.core.db.shards import owner
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -33,6 +33,9 @@ class Rows(models.QuerySet[Row]):
     def db(self) -> str:
         return conf().database
 
+    def of(self, subject: str) -> Self:
+        return self.filter(**owner(subject))
+
     def live(self) -> Self:
         return self.filter(models.Q(expires_at=None) | models.Q(expires_at__gt=Clock()))
 
@@ -46,19 +49,25 @@ def name_field(**options: Any) -> "models.CharField[str, str]":
     return models.CharField(max_length=MAX_ID_LENGTH, db_collation="C", **options)
 
 
+class Sharded(models.Model):
+    """A table of subjects' data. In the database its primary key and foreign keys also hold `shard`."""
+
+    shard = models.BigIntegerField(help_text="A digest of the subject.")
+
+    class Meta:
+        abstract = True
+
+
+def parent_field(model: type[Row], **options: Any) -> "models.ForeignKey[Any, Any]":
+    """The row that this one belongs to. The migration adds the constraint, which PostgreSQL cascades."""
+    return models.ForeignKey(model, models.DO_NOTHING, db_constraint=False, db_index=False, **options)
+
+
 def cascade(table: str, column: str, parent: str) -> migrations.RunSQL:
-    """A foreign key that PostgreSQL itself cascades, for a field with `DO_NOTHING, db_constraint=False`.
-
-    Django's own cascade loads the children first, and misses one that is being inserted meanwhile.
-    """
+    """A foreign key of the first migrations. An app added later finds the old sessions' table gone."""
     name = f"{table}_{column}_fk"
+    add = f"ALTER TABLE {table} ADD CONSTRAINT {name} FOREIGN KEY ({column}) REFERENCES {parent} (id)"
     return migrations.RunSQL(
-        f"ALTER TABLE {table} ADD CONSTRAINT {name} FOREIGN KEY ({column}) "
-        f"REFERENCES {parent} (id) ON DELETE CASCADE",
-        f"ALTER TABLE {table} DROP CONSTRAINT {name}",
+        [f"DO $$ BEGIN IF to_regclass('{parent}') IS NOT NULL THEN {add} ON DELETE CASCADE; END IF; END $$"],
+        f"ALTER TABLE {table} DROP CONSTRAINT IF EXISTS {name}",
     )
-
-
-def function(package: str, name: str) -> migrations.RunSQL:
-    """Install the database function `vendostore_<name>` from `<package>/sql/<name>.sql`."""
-    return migrations.RunSQL([load_sql(package, name)], f"DROP FUNCTION vendostore_{name} CASCADE")

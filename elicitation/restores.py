@@ -1,0 +1,52 @@
+"""Noticing that the database is a restored copy, in which approved calls may have run since the backup."""
+
+import functools
+import logging
+
+from django.db.models import F
+
+from elicitation.models import Question
+from vendostore.core.db import atomic, rows
+from vendostore.core.db.columns import Clock
+from vendostore.core.models import Marker
+
+logger = logging.getLogger("vendostore.elicitation")
+
+_MARKER = "origin"
+# Restoring a dump writes every row anew, in another transaction. A copied database has another number.
+_DATABASE = """(SELECT xmin FROM django_migrations WHERE app = 'vendostore_elicitation' ORDER BY id LIMIT 1),
+    (SELECT oid FROM pg_database WHERE datname = current_database())"""
+# Recovering a base backup, or promoting a standby, starts a new timeline. Until its first checkpoint only
+# the record of the recovery shows it.
+_SERVER = """(pg_control_system()).system_identifier,
+    greatest((pg_control_checkpoint()).timeline_id, (pg_control_recovery()).min_recovery_end_timeline)"""
+_MAY_SEE_SERVER = """SELECT bool_and(has_function_privilege(format('pg_control_%s()', part), 'EXECUTE'))
+    FROM unnest(ARRAY['system', 'checkpoint', 'recovery']) part"""
+
+
+def notice_restore() -> bool:
+    """Close the calls that a restored copy shows as approved and unclaimed. True if it had to look for any.
+
+    Call it before a call is approved, claimed or reported as waiting to run.
+    """
+    origin, known = rows(_origins_sql())[0]
+    if origin == known:
+        return False
+    with atomic():
+        # A store that has no marker yet starts here.
+        marker, _ = Marker.objects.select_for_update().get_or_create(name=_MARKER, defaults={"value": origin})
+        if marker.value != origin:
+            unclaimed = Question.objects.filter(
+                status="accept", run_state="", tool_input__isnull=False, answer_wiped=False
+            )
+            count = unclaimed.update(run_state="interrupted", revision=F("revision") + 1)
+            Marker.objects.filter(name=_MARKER).update(value=origin, changed_at=Clock())
+            logger.warning("This database was restored. Approved calls closed as interrupted: %d", count)
+    return True
+
+
+@functools.cache
+def _origins_sql() -> str:
+    # Some managed servers withhold these functions.
+    parts = f"{_DATABASE}, {_SERVER}" if rows(_MAY_SEE_SERVER)[0][0] else _DATABASE
+    return f"SELECT concat_ws('/', {parts}), (SELECT value FROM vendostore_markers WHERE name = '{_MARKER}')"

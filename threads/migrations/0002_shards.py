@@ -1,0 +1,184 @@
+"""Gives threads their shard, and replaces the trigger."""
+
+from typing import Any
+
+from django.db import migrations, models
+
+from vendostore.core.db.rebuilding import Rebuild, Table
+from vendostore.core.db.shards import shard_sql
+
+_IN_THREAD: dict[str, Any] = {
+    "computed": {"shard": "parent.shard"},
+    "tail": "JOIN vendostore_threads parent ON parent.id = old.thread_id",
+    "parents": {"thread_id": "vendostore_threads"},
+}
+
+TABLES = [
+    Table(
+        "Thread",
+        "vendostore_thread",
+        {
+            "shard": shard_sql("old.subject"),
+            "top_revision": "(SELECT coalesce(max(revision), 0) "
+            "FROM vendostore_message_old WHERE thread_id = old.id)",
+        },
+    ),
+    Table(
+        "ThreadOwner",
+        "vendostore_thread",
+        {"shard": shard_sql("old.subject")},
+        order="public_id",
+        sharded=False,
+    ),
+    Table("Message", "vendostore_message", **_IN_THREAD),
+    Table("Receipt", "vendostore_receipt", **_IN_THREAD),
+    Table("Activity"),
+]
+
+FIRST = [
+    "DROP FUNCTION IF EXISTS "
+    "vendostore_note_activity, vendostore_lock_thread, vendostore_write_turn, "
+    "vendostore_remove_messages, vendostore_read_messages CASCADE",
+    # It served only the old release's cursors.
+    "DROP TABLE vendostore_thread_activity",
+    # Django adds this for LIKE, which nothing here uses.
+    "DROP INDEX vendostore_thread_owners_public_id_5146f1db_like",
+]
+
+CHANGES = [
+    migrations.CreateModel(
+        name="ThreadOwner",
+        fields=[
+            (
+                "public_id",
+                models.CharField(db_collation="C", max_length=255, primary_key=True, serialize=False),
+            ),
+            ("shard", models.BigIntegerField()),
+        ],
+        options={
+            "db_table": "vendostore_thread_owners",
+            "default_permissions": ["view"],
+        },
+    ),
+    migrations.RemoveConstraint(
+        model_name="message",
+        name="vendostore_message_seq",
+    ),
+    migrations.RemoveConstraint(
+        model_name="message",
+        name="vendostore_message_id",
+    ),
+    migrations.RemoveConstraint(
+        model_name="receipt",
+        name="vendostore_receipt_key",
+    ),
+    migrations.RemoveConstraint(
+        model_name="thread",
+        name="vendostore_thread_id",
+    ),
+    migrations.RemoveIndex(
+        model_name="activity",
+        name="vendostore_activity_since",
+    ),
+    migrations.RenameIndex(
+        model_name="activity",
+        new_name="vendostore_activities_age",
+        old_name="vendostore_activity_age",
+    ),
+    migrations.RenameIndex(
+        model_name="thread",
+        new_name="vendostore_threads_recent",
+        old_name="vendostore_thread_recent",
+    ),
+    migrations.RenameIndex(
+        model_name="thread",
+        new_name="vendostore_threads_expiry",
+        old_name="vendostore_thread_expiry",
+    ),
+    migrations.AddField(
+        model_name="activity",
+        name="server_started_at",
+        field=models.DateTimeField(),
+    ),
+    migrations.AddField(
+        model_name="activity",
+        name="shard",
+        field=models.BigIntegerField(help_text="A digest of the subject."),
+    ),
+    migrations.AddField(
+        model_name="message",
+        name="shard",
+        field=models.BigIntegerField(help_text="A digest of the subject."),
+    ),
+    migrations.AddField(
+        model_name="receipt",
+        name="shard",
+        field=models.BigIntegerField(help_text="A digest of the subject."),
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="revision_floor",
+        field=models.BigIntegerField(db_default=0),
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="shard",
+        field=models.BigIntegerField(help_text="A digest of the subject."),
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="top_revision",
+        field=models.BigIntegerField(db_default=0),
+    ),
+    migrations.AddIndex(
+        model_name="activity",
+        index=models.Index(
+            fields=["shard", "server_started_at", "transaction_id"], name="vendostore_activities_since"
+        ),
+    ),
+    migrations.AddConstraint(
+        model_name="message",
+        constraint=models.UniqueConstraint(fields=("thread", "seq", "shard"), name="vendostore_messages_seq"),
+    ),
+    migrations.AddConstraint(
+        model_name="message",
+        constraint=models.UniqueConstraint(
+            fields=("thread", "public_id", "shard"), name="vendostore_messages_id"
+        ),
+    ),
+    migrations.AddConstraint(
+        model_name="receipt",
+        constraint=models.UniqueConstraint(fields=("thread", "key", "shard"), name="vendostore_receipts_key"),
+    ),
+    migrations.AddConstraint(
+        model_name="thread",
+        constraint=models.UniqueConstraint(fields=("public_id", "shard"), name="vendostore_threads_id"),
+    ),
+    migrations.AlterModelTable(
+        name="activity",
+        table="vendostore_activities",
+    ),
+    migrations.AlterModelTable(
+        name="message",
+        table="vendostore_messages",
+    ),
+    migrations.AlterModelTable(
+        name="receipt",
+        table="vendostore_receipts",
+    ),
+    migrations.AlterModelTable(
+        name="thread",
+        table="vendostore_threads",
+    ),
+]
+
+
+class Migration(migrations.Migration):
+    atomic = False
+
+    dependencies = [
+        ("vendostore", "0002_shards"),
+        ("vendostore_threads", "0001_initial"),
+    ]
+
+    operations = [Rebuild(CHANGES, TABLES, FIRST)]

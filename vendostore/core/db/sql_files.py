@@ -1,0 +1,56 @@
+"""The apps' `.sql` files: statements, and functions, which the database knows by their content.
+
+`vendostore_write_turn` is installed as `vendostore_write_turn_<digest>`. So a changed function is a new one
+that `migrate` adds, and workers of the release before go on calling the body that they were written for.
+"""
+
+import functools
+import hashlib
+import re
+from importlib import resources
+from typing import NamedTuple
+
+from vendostore.core.domains import domains
+
+_CALL = re.compile(r"\bvendostore_(\w+)(?=\()")
+
+
+class Function(NamedTuple):
+    name: str
+    definition: str
+
+
+@functools.cache
+def load_sql(package: str, name: str) -> str:
+    """The text of `<package>/sql/<name>.sql`, without its comment lines."""
+    text = (resources.files(package) / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+    return "\n".join(line for line in text.splitlines() if not line.lstrip().startswith("--"))
+
+
+@functools.lru_cache(maxsize=512)
+def with_installed_names(sql: str) -> str:
+    return _CALL.sub(lambda call: _function(call[1]).name if call[1] in _packages() else call[0], sql)
+
+
+def functions_of(package: str) -> list[Function]:
+    return [_function(name) for name, home in _packages().items() if home == package]
+
+
+@functools.cache
+def _packages() -> dict[str, str]:
+    """The package of each function, by the function's file name."""
+    files = {
+        file.name.removesuffix(".sql"): domain.name
+        for domain in domains()
+        for file in (resources.files(domain.name) / "sql").iterdir()
+        if file.name.endswith(".sql")
+    }
+    return {name: home for name, home in files.items() if load_sql(home, name).startswith("CREATE FUNCTION")}
+
+
+@functools.cache
+def _function(name: str) -> Function:
+    # The digest covers the names of the functions that it calls, and so their content too.
+    rest = with_installed_names(load_sql(_packages()[name], name).partition(f"vendostore_{name}")[2])
+    installed = f"vendostore_{name}_{hashlib.sha256(rest.encode()).hexdigest()[:12]}"
+    return Function(installed, f"CREATE FUNCTION {installed}{rest}")
