@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
 
-from vendostore.core.db.columns import Rows, Sharded, name_field, parent_field
+from vendostore.core.db.columns import Rows, Sharded, name_field, parent_field, unique_in_shard
 from vendostore.core.db.revisions import Revised
 from vendostore.core.models import Session
 
@@ -48,7 +48,7 @@ class Question(Revised):
             ("cancel_question", "Can cancel questions"),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["key", "shard"], name="vendostore_questions_key"),
+            unique_in_shard("vendostore_questions_key", "key"),
             models.UniqueConstraint(
                 fields=["session", "shard"],
                 condition=Q(status="pending", is_call=False),

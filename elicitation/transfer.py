@@ -42,7 +42,7 @@ _OUTCOME = ("success", "result", "error")
 _EXPORT = f"""SELECT q.public_id AS id, q.session_name AS session,
     {", ".join(f"q.{name}" for name in _STATE)},
     coalesce(nullif(q.run_state, ''), 'unclaimed') AS run_state, q.lease,
-    CASE q.run_state WHEN 'running' THEN q.due_at END AS lease_expires_at,
+    CASE WHEN q.run_state = 'running' THEN q.due_at END AS lease_expires_at,
     q.prompt, q.answer, q.outcome, q.tool_input
 FROM vendostore_questions q JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
 WHERE {owned("q")} AND {live("s")} ORDER BY q.created_at, q.id"""

@@ -2,7 +2,7 @@ from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from pgvector.django import VectorField
 
-from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field
+from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field, unique_in_shard
 from vendostore.core.db.revisions import Revised
 from vendostore.core.models import Session
 
@@ -19,9 +19,7 @@ class Toolset(Revised):
     class Meta:
         db_table = "vendostore_toolsets"
         default_permissions = ["view", "delete"]
-        constraints = [
-            models.UniqueConstraint(fields=["subject", "name", "shard"], name="vendostore_toolsets_name")
-        ]
+        constraints = [unique_in_shard("vendostore_toolsets_name", "subject", "name")]
 
     def __str__(self) -> str:
         return self.name
@@ -48,8 +46,8 @@ class Corpus(Sharded):
         default_permissions = ["view"]
         verbose_name_plural = "corpora"
         constraints = [
-            models.UniqueConstraint(fields=["session", "shard"], name="vendostore_corpora_session"),
-            models.UniqueConstraint(fields=["toolset", "shard"], name="vendostore_corpora_toolset"),
+            unique_in_shard("vendostore_corpora_session", "session"),
+            unique_in_shard("vendostore_corpora_toolset", "toolset"),
         ]
 
     def __str__(self) -> str:
@@ -77,9 +75,7 @@ class Entry(Revised):
         db_table = "vendostore_entries"
         default_permissions = ["view", "delete"]
         verbose_name_plural = "entries"
-        constraints = [
-            models.UniqueConstraint(fields=["corpus", "public_id", "shard"], name="vendostore_entries_id")
-        ]
+        constraints = [unique_in_shard("vendostore_entries_id", "corpus", "public_id")]
         indexes = [
             models.Index(fields=["corpus", "position"], name="vendostore_entries_order"),
             # Serves a mirror that is catching up.

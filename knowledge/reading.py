@@ -21,14 +21,8 @@ WHOLE = "public_id, content, metadata, revision, created_at"
 
 _FIND = "vendostore_find_entry(%(shard)s, %(subject)s, %(kind)s, %(name)s, %(id)s, %(digest)s)"
 _OWN_VECTOR = "SELECT * FROM vendostore_find_own_vector(%(shard)s, %(subject)s, %(name)s, %(id)s, %(model)s)"
-
-# BETWEEN, `+ 0` and the order leave vendostore_entries_identity the cheapest way, whatever the statistics.
-# Any other would read the whole corpus again for each entry.
-_FIRST_OF_ITS_IDENTITY = """e.identity_digest IS NOT NULL AND (
-    SELECT earlier.id FROM vendostore_entries earlier
-    WHERE earlier.shard = e.shard AND earlier.corpus_id = e.corpus_id AND earlier.position + 0 < e.position
-        AND earlier.identity_digest BETWEEN e.identity_digest AND e.identity_digest
-    ORDER BY earlier.identity_digest, earlier.version LIMIT 1) IS NULL"""
+_ARTIFACTS = """SELECT * FROM vendostore_list_artifacts(
+    %(shard)s, %(subject)s, %(name)s, %(after)s, %(limit)s, %(max_bytes)s)"""
 
 # A page's `limit` and `cursor`, as they were given. None means everything at once.
 Paging = tuple[object, object] | None
@@ -60,12 +54,13 @@ def as_entry(row: tuple[Any, ...] | None) -> Entry | None:
 
 def list_entries(place: Place, filter: object, paging: Paging) -> Page[Entry]:
     condition, params = filter_sql(parse_filter(filter, conf()), "e.metadata::jsonb")
-    page = _list("entries", place, "e.content", condition, params, paging)
+    sql = load_sql("knowledge", "list_entries").format(condition=condition)
+    page = _list("entries", sql, {**params, **place.params()}, paging)
     return Page(items=[Stored.from_row(*row).to_entry() for row in page.items], next_cursor=page.next_cursor)
 
 
 def list_artifacts(place: Place, paging: Paging) -> Page[Artifact]:
-    page = _list("artifacts", place, "''::text", _FIRST_OF_ITS_IDENTITY, {}, paging)
+    page = _list("artifacts", _ARTIFACTS, place.params(), paging)
     items = []
     for _, _, text, _, created_at in page.items:
         metadata = codec.decode(text)
@@ -84,16 +79,13 @@ def _find(place: Place, columns: str, **key: str | None) -> tuple[Any, ...] | No
     return found[0] if found else None
 
 
-def _list(
-    listing: str, place: Place, content: str, condition: str, params: Mapping[str, Any], paging: Paging
-) -> Page[tuple[Any, ...]]:
+def _list(listing: str, sql: str, params: Mapping[str, Any], paging: Paging) -> Page[tuple[Any, ...]]:
     size, max_bytes, after = MAX_INTEGER, MAX_INTEGER, 0
     if paging:
         size, max_bytes = check_page_size(paging[0], "limit", conf()), conf().max_page_bytes
         after = read_cursor(listing, paging[1]) or 0
-    sql = load_sql("knowledge", "list_entries").format(content=content, condition=condition)
     window = {"after": after, "limit": size + 1, "max_bytes": max_bytes}
-    found = rows(sql, {**params, **place.params(), **window}, binary=True)
+    found = rows(sql, {**params, **window}, binary=True)
     kept = [row for row in found[:size] if row[2] is not None]
     next_cursor = make_cursor(listing, kept[-1][0]) if len(kept) < len(found) else None
     return Page(items=[row[1:] for row in kept], next_cursor=next_cursor)

@@ -1,6 +1,7 @@
 """Entries, toolsets and tools in an export. Vectors travel bit for bit, so an import embeds nothing."""
 
 import base64
+import struct
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -30,12 +31,13 @@ _ENTRY = ("id", "content", "metadata", "index")
 # `version` rises with each write to a session, and so tells which of an artifact's entries is the latest.
 _STORED = ("revision", "created_at", "version", "model", "passages")
 _PASSAGE = ("start", "stop", "vector")
+_SPAN = struct.Struct(">ii")
 _FLOATS = np.dtype("<f4")
 _LENGTH_TOLERANCE = 1e-3
 
 _STORED_COLUMNS = """e.revision, e.created_at, e.version, c.model, ARRAY(
-    SELECT ROW(p.start, p.stop, vector_send(p.embedding)) FROM vendostore_passages p
-    WHERE p.shard = e.shard AND p.entry_id = e.id ORDER BY p.position
+    SELECT int4send(p.start) || int4send(p.stop) || coalesce(vector_send(p.embedding), '')
+    FROM vendostore_passages p WHERE p.shard = e.shard AND p.entry_id = e.id ORDER BY p.position
 ) AS passages"""
 _OF_SESSIONS = "vendostore_sessions s JOIN vendostore_corpora c ON c.shard = s.shard AND c.session_id = s.id"
 _OF_TOOLSETS = "vendostore_toolsets t JOIN vendostore_corpora c ON c.shard = t.shard AND c.toolset_id = t.id"
@@ -50,7 +52,8 @@ FROM {_OF_TOOLSETS} {_WITH_ENTRIES} WHERE {owned("t")} ORDER BY t.id, e.position
 # The update changes nothing: it makes a corpus that is there already come back too.
 _SESSION_CORPUS = f"""INSERT INTO vendostore_corpora (shard, session_id)
 SELECT shard, id FROM vendostore_sessions s WHERE {owned("s")} AND public_id = %(name)s
-ON CONFLICT (session_id, shard) DO UPDATE SET session_id = excluded.session_id RETURNING id"""
+ON CONFLICT (session_id, shard) WHERE session_id IS NOT NULL
+DO UPDATE SET session_id = excluded.session_id RETURNING id"""
 _TOOLSET_CORPUS = f"SELECT c.id FROM {_OF_TOOLSETS} WHERE {owned('t')} AND t.name = %(name)s"
 
 
@@ -62,10 +65,7 @@ class _Indexed(NamedTuple):
 
 def _export(subject: str, write: Write) -> None:
     def write_indexed(kind: str, row: JsonObject) -> None:
-        passages = [
-            {"start": start, "stop": stop, "vector": sent and _vector_text(sent)}
-            for start, stop, sent in row["passages"]
-        ]
+        passages = list(map(_exported_passage, row["passages"]))
         write(kind, {**row, "model": row["model"] if passages else None, "passages": passages})
 
     each_row(_EXPORT_ENTRIES, subject, partial(write_indexed, "entry"), "content", "metadata")
@@ -73,8 +73,10 @@ def _export(subject: str, write: Write) -> None:
     each_row(_EXPORT_TOOLS, subject, partial(write_indexed, "tool"), "tool")
 
 
-def _vector_text(sent: bytes) -> str:
-    return base64.b64encode(read_vectors([sent]).astype(_FLOATS).tobytes()).decode()
+def _exported_passage(packed: bytes) -> JsonObject:
+    (start, stop), sent = _SPAN.unpack_from(packed), packed[_SPAN.size :]
+    vector = base64.b64encode(read_vectors([sent]).astype(_FLOATS).tobytes()).decode() if sent else None
+    return {"start": start, "stop": stop, "vector": vector}
 
 
 def _load_entry(loading: Loading, record: JsonObject) -> None:

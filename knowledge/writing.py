@@ -15,7 +15,8 @@ _PASSAGES = """%(model)s, %(width)s, %(owners)b, %(positions)b, %(starts)b, %(st
 _WRITE = f"""SELECT * FROM vendostore_write_entries(
     %(shard)s, %(subject)s, %(name)s, %(corpus)s, %(request)s, %(seed)s, %(own_model)s,
     %(ids)b, %(contents)b, %(metadata)b, %(digests)b, %(indexed)b, {_PASSAGES})"""
-_REPLACE = f"SELECT vendostore_replace_passages(%(shard)s, %(corpus)s, %(entry_keys)s::bigint[], {_PASSAGES})"
+_REPLACE = f"""SELECT vendostore_replace_passages(
+    %(shard)s, %(corpus)s, %(entry_keys)s::bigint[], %(entry_keys)s::bigint[], {_PASSAGES})"""
 
 # What a mirror spends on Python objects, beside the text and the vectors.
 _BYTES_AN_ENTRY = 500

@@ -1,6 +1,6 @@
 from django.db import models
 
-from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field
+from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field, unique_in_shard
 from vendostore.core.db.revisions import Revised, RevisedParent
 
 
@@ -27,7 +27,7 @@ class Thread(RevisedParent):
     class Meta:
         db_table = "vendostore_threads"
         default_permissions = ["view", "delete"]
-        constraints = [models.UniqueConstraint(fields=["public_id", "shard"], name="vendostore_threads_id")]
+        constraints = [unique_in_shard("vendostore_threads_id", "public_id")]
         indexes = [
             models.Index(fields=["subject", "updated_at", "id"], name="vendostore_threads_recent"),
             # Serves the purge.
@@ -71,8 +71,8 @@ class Message(Revised):
         db_table = "vendostore_messages"
         default_permissions = ["view", "delete"]
         constraints = [
-            models.UniqueConstraint(fields=["thread", "seq", "shard"], name="vendostore_messages_seq"),
-            models.UniqueConstraint(fields=["thread", "public_id", "shard"], name="vendostore_messages_id"),
+            unique_in_shard("vendostore_messages_seq", "thread", "seq"),
+            unique_in_shard("vendostore_messages_id", "thread", "public_id"),
         ]
 
     def __str__(self) -> str:
@@ -94,9 +94,7 @@ class Receipt(Sharded):
         db_table = "vendostore_receipts"
         default_permissions = ["view"]
         verbose_name = "append receipt"
-        constraints = [
-            models.UniqueConstraint(fields=["thread", "key", "shard"], name="vendostore_receipts_key")
-        ]
+        constraints = [unique_in_shard("vendostore_receipts_key", "thread", "key")]
 
     def __str__(self) -> str:
         return self.key

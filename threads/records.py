@@ -15,6 +15,8 @@ _COLUMNS = "state, public_id, title, metadata, revision, ttl_seconds, created_at
 # The || keeps the planner off the listing's index, which holds all of the subject's threads.
 _FIND = f"""SELECT {_COLUMNS} FROM vendostore_threads WHERE shard = %(shard)s AND public_id = %(thread_id)s
     AND subject || '' = %(subject)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
+# A cluster refuses an update whose result could depend on the connection's time zone.
+_EXPIRY = "expires_at = timezone('UTC', timezone('UTC', updated_at) + make_interval(secs => %(ttl_seconds)s))"
 
 
 def columns(title: object, metadata: object, state: object, ttl_seconds: object) -> dict[str, Any]:
@@ -40,7 +42,7 @@ def fill(lock: Lock, **stored: Any) -> contract.Thread:
     """Write these columns of a thread that the caller has locked and touched."""
     assignments = [f"{name} = %({name})s" for name in stored]
     if "ttl_seconds" in stored:
-        assignments.append("expires_at = updated_at + make_interval(secs => %(ttl_seconds)s)")
+        assignments.append(_EXPIRY)
     sql = f"""UPDATE vendostore_threads SET {", ".join(assignments)}
         WHERE shard = %(shard)s AND id = %(key)s RETURNING {_COLUMNS}"""
     return _value(*rows(sql, {**stored, "shard": lock.shard, "key": lock.key}, binary=True)[0])

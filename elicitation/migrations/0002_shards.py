@@ -2,6 +2,7 @@
 
 from django.db import migrations, models
 
+from vendostore.core.db.columns import unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 
 TABLES = [
@@ -118,7 +119,7 @@ CHANGES = [
     ),
     migrations.AddConstraint(
         model_name="question",
-        constraint=models.UniqueConstraint(fields=("key", "shard"), name="vendostore_questions_key"),
+        constraint=unique_in_shard("vendostore_questions_key", "key"),
     ),
     migrations.AddConstraint(
         model_name="question",

@@ -48,10 +48,9 @@ BEGIN
     IF _absent_keys IS NOT NULL THEN
         FOR _gone.shard, _gone.key IN
             SELECT w.shard, w.key FROM unnest(_absent_shards, _absent_keys) AS w (shard, key)
-            JOIN vendostore_used_question_ids u ON u.shard = w.shard AND u.key = w.key
-            UNION ALL
-            SELECT w.shard, w.key FROM unnest(_absent_shards, _absent_keys) AS w (shard, key)
-            JOIN vendostore_unowned_question_ids u ON u.key = w.key
+            LEFT JOIN vendostore_used_question_ids used ON used.shard = w.shard AND used.key = w.key
+            LEFT JOIN vendostore_unowned_question_ids unowned ON unowned.key = w.key
+            WHERE used.key IS NOT NULL OR unowned.key IS NOT NULL
         LOOP
             IF vendostore_is_deleted_question(_gone.shard, _gone.key) THEN
                 RETURN NEXT _gone;

@@ -5,10 +5,10 @@ RETURNS SETOF vendostore_questions LANGUAGE plpgsql AS $$
 DECLARE
     _key uuid;
 BEGIN
-    SELECT q.key INTO _key
-    FROM vendostore_questions q JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
-    WHERE s.shard = _shard AND s.subject = _subject AND s.public_id = _session_name
-        AND q.status = 'pending' AND NOT q.is_call;
+    SELECT key INTO _key FROM vendostore_questions
+    WHERE shard = _shard AND status = 'pending' AND NOT is_call AND session_id = (
+        SELECT id FROM vendostore_sessions WHERE shard = _shard AND subject = _subject AND public_id = _session_name
+    );
     RETURN QUERY SELECT * FROM vendostore_find_question(_shard, _subject, _key) WHERE status = 'pending';
 END
 $$

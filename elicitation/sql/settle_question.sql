@@ -7,8 +7,8 @@ DECLARE
 BEGIN
     -- IS TRUE keeps the planner off the index of all that is due.
     UPDATE vendostore_questions
-    SET status = CASE status WHEN 'pending' THEN 'expired' ELSE status END,
-        run_state = CASE run_state WHEN 'running' THEN 'interrupted' ELSE run_state END,
+    SET status = CASE WHEN status = 'pending' THEN 'expired' ELSE status END,
+        run_state = CASE WHEN run_state = 'running' THEN 'interrupted' ELSE run_state END,
         resolved_at = coalesce(resolved_at, expires_at),
         due_at = NULL,
         revision = revision + 1

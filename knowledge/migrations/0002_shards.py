@@ -3,6 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
+from vendostore.core.db.columns import unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -134,23 +135,19 @@ CHANGES = [
     ),
     migrations.AddConstraint(
         model_name="corpus",
-        constraint=models.UniqueConstraint(fields=("session", "shard"), name="vendostore_corpora_session"),
+        constraint=unique_in_shard("vendostore_corpora_session", "session"),
     ),
     migrations.AddConstraint(
         model_name="corpus",
-        constraint=models.UniqueConstraint(fields=("toolset", "shard"), name="vendostore_corpora_toolset"),
+        constraint=unique_in_shard("vendostore_corpora_toolset", "toolset"),
     ),
     migrations.AddConstraint(
         model_name="entry",
-        constraint=models.UniqueConstraint(
-            fields=("corpus", "public_id", "shard"), name="vendostore_entries_id"
-        ),
+        constraint=unique_in_shard("vendostore_entries_id", "corpus", "public_id"),
     ),
     migrations.AddConstraint(
         model_name="toolset",
-        constraint=models.UniqueConstraint(
-            fields=("subject", "name", "shard"), name="vendostore_toolsets_name"
-        ),
+        constraint=unique_in_shard("vendostore_toolsets_name", "subject", "name"),
     ),
     migrations.AlterModelTable(
         name="corpus",

@@ -9,7 +9,7 @@ DECLARE
     _past record;
 BEGIN
     INSERT INTO vendostore_toolsets AS t (shard, subject, name) VALUES (_shard, _subject, _name)
-    ON CONFLICT (subject, name, shard) DO UPDATE SET revision = t.revision + 1
+    ON CONFLICT (subject, name, shard) WHERE subject IS NOT NULL DO UPDATE SET revision = t.revision + 1
     RETURNING t.id, t.revision INTO _key, revision;
     previous := nullif(revision - 1, 0);
     IF previous IS NULL THEN

@@ -1,8 +1,8 @@
 -- The entries of the subject's live session that pass a condition, in write order. Past the byte limit a row holds
 -- only its position, except the first: lengths come from the rows' headers, so what will not be sent is not read.
 -- It finds the corpus itself, because a cluster's node cannot call vendostore_find_corpus inside a statement.
--- Lock: none. Index: vendostore_entries_order. With `=` for BETWEEN, the planner would expect an average corpus,
--- and read the whole table for a small one that has huge neighbours.
+-- Lock: none. Index: vendostore_entries_order. BETWEEN makes the planner expect few rows. With `=` alone it
+-- would expect an average corpus, and read the whole table for a small one that has huge neighbours.
 WITH corpus AS MATERIALIZED (
     SELECT (SELECT c.id FROM vendostore_corpora c WHERE c.shard = %(shard)s AND c.session_id = s.id)
     FROM vendostore_sessions s
@@ -14,11 +14,11 @@ FROM (
     SELECT *, row_number() OVER page = 1
         OR sum(octet_length(content) + octet_length(metadata)) OVER page <= %(max_bytes)s AS fits
     FROM (
-        SELECT e.position, e.public_id, {content} AS content, e.metadata, e.revision, e.created_at
+        SELECT e.position, e.public_id, e.content, e.metadata, e.revision, e.created_at
         FROM vendostore_entries e
-        WHERE e.shard = %(shard)s AND e.corpus_id BETWEEN (TABLE corpus) AND (TABLE corpus)
-            AND e.position > %(after)s AND {condition}
-        ORDER BY e.corpus_id, e.position LIMIT %(limit)s
+        WHERE e.shard = %(shard)s AND e.corpus_id = (TABLE corpus)
+            AND e.corpus_id BETWEEN (TABLE corpus) AND (TABLE corpus) AND e.position > %(after)s AND {condition}
+        ORDER BY e.position LIMIT %(limit)s
     ) listed
     WINDOW page AS (ORDER BY position ROWS UNBOUNDED PRECEDING)
 ) measured

@@ -1,12 +1,21 @@
 -- The entries of the given passages. An edit replaces passages, so one that is still there is unchanged.
 -- If several together are past max_bytes, they come without their content, which is then never fetched.
 -- Lock: none. Indexes: the primary keys.
-SELECT id, size, start, stop, public_id,
-    CASE WHEN count(*) OVER () = 1 OR sum(size) OVER () <= %(max_bytes)s THEN content END,
-    metadata, revision, created_at
-FROM (
-    SELECT p.id, p.start, p.stop, e.public_id, e.content, e.metadata, e.revision, e.created_at,
-        octet_length(e.content) + octet_length(e.metadata) AS size
-    FROM vendostore_passages p JOIN vendostore_entries e ON e.shard = p.shard AND e.id = p.entry_id
-    WHERE p.shard = %(shard)s AND p.id = ANY(%(passages)s::bigint[])
-) AS hits
+CREATE FUNCTION vendostore_read_hits(_shard bigint, _passages bigint[], _max_bytes bigint)
+RETURNS TABLE (
+    passage bigint, size int, start int, stop int,
+    public_id text, content text, metadata text, revision bigint, created_at timestamptz
+) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN QUERY
+    SELECT p.id, e.size, p.start, p.stop, e.public_id::text,
+        CASE WHEN count(*) OVER () = 1 OR sum(e.size) OVER () <= _max_bytes THEN e.content END,
+        e.metadata, e.revision, e.created_at
+    FROM unnest(_passages) AS wanted (id),
+        LATERAL (SELECT * FROM vendostore_passages WHERE shard = _shard AND id = wanted.id OFFSET 0) p,
+        LATERAL (
+            SELECT *, octet_length(stored.content) + octet_length(stored.metadata) AS size
+            FROM vendostore_entries stored WHERE shard = _shard AND id = p.entry_id OFFSET 0
+        ) e;
+END
+$$

@@ -1,17 +1,22 @@
 -- Gives the entries _entry_keys new passages, and keeps the corpus's size, model and epoch true.
--- _owners holds, for each passage, its entry's place in _entry_keys.
+-- Those in _indexed_before may have old ones. _owners holds, for each passage, its entry's place in _entry_keys.
 -- Lock: the caller holds the corpus's row. Index: vendostore_passages_entry.
 CREATE FUNCTION vendostore_replace_passages(
-    _shard bigint, _corpus bigint, _entry_keys bigint[], _model text, _width int, _owners int[], _positions int[],
-    _starts int[], _stops int[], _sizes int[], _term_counts int[], _terms text[], _vectors vector[]
+    _shard bigint, _corpus bigint, _entry_keys bigint[], _indexed_before bigint[], _model text, _width int,
+    _owners int[], _positions int[], _starts int[], _stops int[], _sizes int[], _term_counts int[], _terms text[],
+    _vectors vector[]
 ) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _added bigint := (SELECT coalesce(sum(size), 0) FROM unnest(_sizes) size);
     _epoch uuid := gen_random_uuid();
-    _freed bigint;
+    _freed bigint := 0;
+    _entry bigint;
 BEGIN
-    WITH gone AS (DELETE FROM vendostore_passages WHERE shard = _shard AND entry_id = ANY(_entry_keys) RETURNING size)
-    SELECT coalesce(sum(size), 0) INTO _freed FROM gone;
+    -- One by one: for a list, a plan made while the table was small would walk all of the shard's passages.
+    FOREACH _entry IN ARRAY _indexed_before LOOP
+        WITH gone AS (DELETE FROM vendostore_passages WHERE shard = _shard AND entry_id = _entry RETURNING size)
+        SELECT _freed + coalesce(sum(size), 0) INTO _freed FROM gone;
+    END LOOP;
 
     INSERT INTO vendostore_passages (shard, entry_id, position, start, stop, size, term_count, terms, embedding)
     SELECT _shard, _entry_keys[p.owner], p.position, p.start, p.stop, p.size, p.term_count, p.terms, p.embedding

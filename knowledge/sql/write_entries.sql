@@ -21,6 +21,7 @@ DECLARE
     _written record;
     _replaceable text[] := _ids;
     _keys bigint[];
+    _edited bigint[] := '{}';
 BEGIN
     IF _request IS NOT NULL THEN
         SELECT * INTO seed, revisions FROM vendostore_begin_request(_shard, _request, seed);
@@ -58,18 +59,21 @@ BEGIN
                 n.content, n.metadata, n.digest, n.indexed = 1
             FROM unnest(_ids, _contents, _metadata, _digests, _indexed)
                 WITH ORDINALITY AS n (id, content, metadata, digest, indexed, place)
-            ON CONFLICT (corpus_id, public_id, shard) DO UPDATE SET
+            ON CONFLICT (corpus_id, public_id, shard) WHERE corpus_id IS NOT NULL DO UPDATE SET
                 revision = e.revision + 1, version = excluded.version, content = excluded.content,
                 metadata = excluded.metadata, identity_digest = excluded.identity_digest, indexed = excluded.indexed
-            RETURNING e.id, e.version, e.revision
+            RETURNING e.id, e.position, e.version, e.revision
         LOOP
             _keys[_written.version - _corpus.version] := _written.id;
             revisions[_written.version - _corpus.version] := _written.revision;
             _top := greatest(_top, _written.revision);
+            IF _written.position < _written.version THEN
+                _edited := array_append(_edited, _written.id);
+            END IF;
         END LOOP;
 
         PERFORM vendostore_replace_passages(
-            _shard, _corpus_key, _keys, _model, _width, _owners, _positions, _starts, _stops, _sizes,
+            _shard, _corpus_key, _keys, _edited, _model, _width, _owners, _positions, _starts, _stops, _sizes,
             _term_counts, _terms, _vectors
         );
         UPDATE vendostore_corpora SET version = version + cardinality(_ids) WHERE shard = _shard AND id = _corpus_key;

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import migrations, models
 
+from vendostore.core.db.columns import unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -138,21 +139,19 @@ CHANGES = [
     ),
     migrations.AddConstraint(
         model_name="message",
-        constraint=models.UniqueConstraint(fields=("thread", "seq", "shard"), name="vendostore_messages_seq"),
+        constraint=unique_in_shard("vendostore_messages_seq", "thread", "seq"),
     ),
     migrations.AddConstraint(
         model_name="message",
-        constraint=models.UniqueConstraint(
-            fields=("thread", "public_id", "shard"), name="vendostore_messages_id"
-        ),
+        constraint=unique_in_shard("vendostore_messages_id", "thread", "public_id"),
     ),
     migrations.AddConstraint(
         model_name="receipt",
-        constraint=models.UniqueConstraint(fields=("thread", "key", "shard"), name="vendostore_receipts_key"),
+        constraint=unique_in_shard("vendostore_receipts_key", "thread", "key"),
     ),
     migrations.AddConstraint(
         model_name="thread",
-        constraint=models.UniqueConstraint(fields=("public_id", "shard"), name="vendostore_threads_id"),
+        constraint=unique_in_shard("vendostore_threads_id", "public_id"),
     ),
     migrations.AlterModelTable(
         name="activity",

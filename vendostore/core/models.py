@@ -3,7 +3,7 @@ import uuid
 from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 
-from vendostore.core.db.columns import Clock, Rows, Sharded, name_field
+from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, unique_in_shard
 from vendostore.core.db.revisions import RevisedParent
 
 
@@ -56,9 +56,7 @@ class Session(RevisedParent):
     class Meta:
         db_table = "vendostore_sessions"
         default_permissions = ["view", "delete"]
-        constraints = [
-            models.UniqueConstraint(fields=["subject", "public_id", "shard"], name="vendostore_sessions_id")
-        ]
+        constraints = [unique_in_shard("vendostore_sessions_id", "subject", "public_id")]
         indexes = [
             # Serves the purge.
             models.Index(

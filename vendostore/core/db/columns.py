@@ -63,6 +63,16 @@ def parent_field(model: type[Row], **options: Any) -> "models.ForeignKey[Any, An
     return models.ForeignKey(model, models.DO_NOTHING, db_constraint=False, db_index=False, **options)
 
 
+def unique_in_shard(name: str, *fields: str) -> models.UniqueConstraint:
+    """Its condition excludes no row that matters, but keeps the index from queries that lack its first field.
+
+    Every query names a shard. While a table's statistics say that it is empty, the planner would as soon walk
+    all of any index that holds that column.
+    """
+    condition = models.Q(**{f"{fields[0]}__isnull": False})
+    return models.UniqueConstraint(fields=[*fields, "shard"], condition=condition, name=name)
+
+
 def cascade(table: str, column: str, parent: str) -> migrations.RunSQL:
     """A foreign key of the first migrations. An app added later finds the old sessions' table gone."""
     name = f"{table}_{column}_fk"

@@ -3,6 +3,7 @@
 from django.db import migrations, models
 
 import vendostore.core.db.columns
+from vendostore.core.db.columns import unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -105,9 +106,7 @@ CHANGES = [
     ),
     migrations.AddConstraint(
         model_name="session",
-        constraint=models.UniqueConstraint(
-            fields=("subject", "public_id", "shard"), name="vendostore_sessions_id"
-        ),
+        constraint=unique_in_shard("vendostore_sessions_id", "subject", "public_id"),
     ),
     migrations.AlterModelTable(
         name="session",
