@@ -2,7 +2,15 @@ from django.contrib.postgres.functions import RandomUUID
 from django.db import models
 from pgvector.django import VectorField
 
-from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field, unique_in_shard
+from vendostore.core.db.columns import (
+    Clock,
+    Rows,
+    Sharded,
+    name_field,
+    only_given,
+    parent_field,
+    unique_in_shard,
+)
 from vendostore.core.db.revisions import Revised
 from vendostore.core.models import Session
 
@@ -55,7 +63,10 @@ class Corpus(Sharded):
 
 
 class Entry(Revised):
-    """`content` and `metadata` are JSON text. For a tool they are its searched text and its definition."""
+    """`content` and `metadata` are JSON text. For a tool they are its searched text and its definition.
+
+    In the database its primary key is the corpus, `position` and the shard.
+    """
 
     corpus = parent_field(Corpus)
     public_id = name_field()
@@ -75,11 +86,15 @@ class Entry(Revised):
         db_table = "vendostore_entries"
         default_permissions = ["view", "delete"]
         verbose_name_plural = "entries"
-        constraints = [unique_in_shard("vendostore_entries_id", "corpus", "public_id")]
+        constraints = [unique_in_shard("vendostore_entries_id", "corpus", "public_id", given="public_id")]
         indexes = [
-            models.Index(fields=["corpus", "position"], name="vendostore_entries_order"),
+            models.Index(fields=["id"], name="vendostore_entries_row"),
             # Serves a mirror that is catching up.
-            models.Index(fields=["corpus", "version"], name="vendostore_entries_version"),
+            models.Index(
+                fields=["corpus", "version"],
+                condition=only_given("version"),
+                name="vendostore_entries_version",
+            ),
             # Serves the artifact look-ups.
             models.Index(
                 fields=["corpus", "identity_digest", "version"],
@@ -93,8 +108,13 @@ class Entry(Revised):
 
 
 class Passage(Sharded):
-    """The characters `start` to `stop` of an entry's content, as search sees them."""
+    """The characters `start` to `stop` of an entry's content, as search sees them.
 
+    In the database its primary key is the corpus, the entry, `position` and the shard. A removed corpus takes
+    its passages with it, but a removed entry does not.
+    """
+
+    corpus = parent_field(Corpus)
     entry = parent_field(Entry)
     position = models.IntegerField()
     start = models.IntegerField()
@@ -109,7 +129,7 @@ class Passage(Sharded):
     class Meta:
         db_table = "vendostore_passages"
         default_permissions = ["view"]
-        indexes = [models.Index(fields=["entry", "position"], name="vendostore_passages_entry")]
+        indexes = [models.Index(fields=["id"], name="vendostore_passages_row")]
 
     def __str__(self) -> str:
         return f"{self.position} of entry {self.entry_id}"

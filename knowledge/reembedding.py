@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from knowledge.corpora import NO_VECTORS, OWN_VECTORS
 from knowledge.indexing import Index, Passage, configured_model, index_texts
@@ -57,7 +57,7 @@ def _live() -> QuerySet[Corpus]:
 
 
 def _ranked() -> QuerySet[Entry]:
-    return Entry.objects.filter(passage__position=0)
+    return Entry.objects.filter(passage__shard=F("shard"), passage__corpus=F("corpus"), passage__position=0)
 
 
 def _move(due: QuerySet[Corpus], shard: int, corpus: int, on_progress: Callable[[int], object]) -> bool:

@@ -10,7 +10,9 @@ from vendostore.core.conf import conf
 from vendostore.core.db import load_sql, rows
 from vendostore.core.db.filters import filter_sql
 
-_READ_HITS = "SELECT * FROM vendostore_read_hits(%(shard)s, %(passages)s, %(max_bytes)s)"
+_READ_HITS = (
+    "SELECT * FROM vendostore_read_hits(%(shard)s, %(corpus)s, %(passages)s, %(entries)s, %(max_bytes)s)"
+)
 _PASSAGE = np.dtype([("key", ">i8"), ("entry", ">i8"), ("length", ">i4"), ("similarity", ">f4")])
 _OCCURRENCE = np.dtype([("passage", ">i8"), ("term", ">i4")])
 
@@ -43,7 +45,14 @@ def scan(shard: int, corpus: int, space: Space, query: Query) -> list[Found] | N
     ranked = query.rank(evidence, zip(named_ids or [], named_keys or [], strict=True))
     scores = {int(passages["key"][place]): score for place, score in ranked}
 
-    wanted = {"shard": shard, "passages": list(scores), "max_bytes": conf().max_page_bytes}
+    entries = [int(passages["entry"][place]) for place, _ in ranked]
+    wanted = {
+        "shard": shard,
+        "corpus": corpus,
+        "passages": list(scores),
+        "entries": entries,
+        "max_bytes": conf().max_page_bytes,
+    }
     read = {key: rest for key, *rest in rows(_READ_HITS, wanted, binary=True)}
     if len(read) < len(scores):
         return None

@@ -2,7 +2,7 @@
 
 from knowledge.corpora import NO_VECTORS, OWN_VECTORS, Found, Place, Space
 from knowledge.embedders.pool import embedding_pool
-from knowledge.mirror.cache import mirror
+from knowledge.mirror.cache import Current, mirror
 from knowledge.queries import Query
 from knowledge.scanning import scan
 from knowledge.terms import query_terms
@@ -27,13 +27,22 @@ def search(place: Place, request: CheckedSearch, options: CallOptions | None) ->
         min_score=request.min_score,
         naming=request.text if place.kind == "toolset" else "",
     )
+
+    def in_mirror(corpus: Current | None) -> list[Found] | Current:
+        """The hits, or the corpus if only the database can search it."""
+        if corpus is None:
+            return []
+        return (
+            corpus.replica.search(_fit(query, model, corpus.space, request.mode))
+            if corpus.replica
+            else corpus
+        )
+
     for _ in range(_ATTEMPTS):
-        with mirror().current(place) as corpus:
-            if corpus is None:
-                return []
-            fitted = _fit(query, model, corpus.space, request.mode)
-            if corpus.replica:
-                return corpus.replica.search(fitted)
+        corpus = mirror().use(place, in_mirror)
+        if isinstance(corpus, list):
+            return corpus
+        fitted = _fit(query, model, corpus.space, request.mode)
         if (found := scan(shard_of(place.subject), corpus.key, corpus.space, fitted)) is not None:
             return found
     raise Unavailable("The best hits kept changing during the search. Try again.")
@@ -42,9 +51,7 @@ def search(place: Place, request: CheckedSearch, options: CallOptions | None) ->
 def warm(place: Place) -> None:
     if pool := embedding_pool():
         pool.split(["Loads the model, and embeds nothing."])
-    with mirror().current(place) as corpus:
-        if corpus and corpus.replica:
-            corpus.replica.post()
+    mirror().use(place, lambda corpus: corpus and corpus.replica and corpus.replica.post())
 
 
 def _query_vector(request: CheckedSearch, options: CallOptions | None) -> tuple[str, Vectors | None]:

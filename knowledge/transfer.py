@@ -37,7 +37,8 @@ _LENGTH_TOLERANCE = 1e-3
 
 _STORED_COLUMNS = """e.revision, e.created_at, e.version, c.model, ARRAY(
     SELECT int4send(p.start) || int4send(p.stop) || coalesce(vector_send(p.embedding), '')
-    FROM vendostore_passages p WHERE p.shard = e.shard AND p.entry_id = e.id ORDER BY p.position
+    FROM vendostore_passages p WHERE p.shard = e.shard AND p.corpus_id = e.corpus_id AND p.entry_id = e.id
+    ORDER BY p.position
 ) AS passages"""
 _OF_SESSIONS = "vendostore_sessions s JOIN vendostore_corpora c ON c.shard = s.shard AND c.session_id = s.id"
 _OF_TOOLSETS = "vendostore_toolsets t JOIN vendostore_corpora c ON c.shard = t.shard AND c.toolset_id = t.id"

@@ -59,6 +59,8 @@ class ThreadOwner(models.Model):
 
 
 class Message(Revised):
+    """In the database its primary key is the thread, `seq` and the shard."""
+
     thread = parent_field(Thread)
     public_id = name_field()
     seq = models.BigIntegerField()
@@ -70,10 +72,9 @@ class Message(Revised):
     class Meta:
         db_table = "vendostore_messages"
         default_permissions = ["view", "delete"]
-        constraints = [
-            unique_in_shard("vendostore_messages_seq", "thread", "seq"),
-            unique_in_shard("vendostore_messages_id", "thread", "public_id"),
-        ]
+        constraints = [unique_in_shard("vendostore_messages_id", "thread", "public_id", given="public_id")]
+        # Serves the admin.
+        indexes = [models.Index(fields=["id"], name="vendostore_messages_row")]
 
     def __str__(self) -> str:
         return self.public_id

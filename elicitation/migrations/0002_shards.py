@@ -18,6 +18,7 @@ TABLES = [
         "vendostore_used_question_id",
         {"shard": "question.shard"},
         tail="JOIN vendostore_questions question ON question.key = old.key",
+        key="key, shard",
         order="key",
     ),
     Table(
@@ -25,7 +26,7 @@ TABLES = [
         "vendostore_used_question_id",
         tail="WHERE NOT EXISTS (SELECT FROM vendostore_questions WHERE key = old.key)",
         order="key",
-        sharded=False,
+        key=None,
     ),
 ]
 

@@ -3,7 +3,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-from vendostore.core.db.columns import unique_in_shard
+from vendostore.core.db.columns import only_given, unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -29,13 +29,15 @@ TABLES = [
         {"shard": "parent.shard", "position": "old.id"},
         tail="JOIN vendostore_corpora parent ON parent.id = old.corpus_id",
         parents={"corpus_id": "vendostore_corpora"},
+        key="corpus_id, position, shard",
     ),
     Table(
         "Passage",
         "vendostore_passage",
-        {"shard": "parent.shard"},
+        {"shard": "parent.shard", "corpus_id": "parent.corpus_id"},
         tail="JOIN vendostore_entries parent ON parent.id = old.entry_id",
-        parents={"entry_id": "vendostore_entries"},
+        parents={"corpus_id": "vendostore_corpora"},
+        key="corpus_id, entry_id, position, shard",
     ),
 ]
 
@@ -67,20 +69,31 @@ CHANGES = [
         model_name="entry",
         name="vendostore_entry_order",
     ),
-    migrations.RenameIndex(
+    migrations.RemoveIndex(model_name="entry", name="vendostore_entry_version"),
+    migrations.AddIndex(
         model_name="entry",
-        new_name="vendostore_entries_version",
-        old_name="vendostore_entry_version",
+        index=models.Index(
+            fields=["corpus", "version"], condition=only_given("version"), name="vendostore_entries_version"
+        ),
     ),
     migrations.RenameIndex(
         model_name="entry",
         new_name="vendostore_entries_identity",
         old_name="vendostore_entry_identity",
     ),
-    migrations.RenameIndex(
+    migrations.RemoveIndex(model_name="passage", name="vendostore_passage_entry"),
+    migrations.AddIndex(
+        model_name="passage", index=models.Index(fields=["id"], name="vendostore_passages_row")
+    ),
+    migrations.AddField(
         model_name="passage",
-        new_name="vendostore_passages_entry",
-        old_name="vendostore_passage_entry",
+        name="corpus",
+        field=models.ForeignKey(
+            db_constraint=False,
+            db_index=False,
+            on_delete=django.db.models.deletion.DO_NOTHING,
+            to="vendostore_knowledge.corpus",
+        ),
     ),
     migrations.AddField(
         model_name="corpus",
@@ -129,10 +142,7 @@ CHANGES = [
             to="vendostore_knowledge.toolset",
         ),
     ),
-    migrations.AddIndex(
-        model_name="entry",
-        index=models.Index(fields=["corpus", "position"], name="vendostore_entries_order"),
-    ),
+    migrations.AddIndex(model_name="entry", index=models.Index(fields=["id"], name="vendostore_entries_row")),
     migrations.AddConstraint(
         model_name="corpus",
         constraint=unique_in_shard("vendostore_corpora_session", "session"),
@@ -143,7 +153,7 @@ CHANGES = [
     ),
     migrations.AddConstraint(
         model_name="entry",
-        constraint=unique_in_shard("vendostore_entries_id", "corpus", "public_id"),
+        constraint=unique_in_shard("vendostore_entries_id", "corpus", "public_id", given="public_id"),
     ),
     migrations.AddConstraint(
         model_name="toolset",

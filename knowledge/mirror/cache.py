@@ -5,16 +5,17 @@ import os
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from knowledge.corpora import Place, Space
 from knowledge.mirror.replica import Replica
 from vendostore.contract.limits import KIB
 from vendostore.core.conf import conf
 from vendostore.core.db import connection, on_commit, rows
+
+Result = TypeVar("Result")
 
 _READ_CHANGES = """SELECT * FROM vendostore_read_changes(
     %(shard)s, %(subject)s, %(kind)s, %(name)s, %(epoch)s, %(version)s, %(max_size)s)"""
@@ -51,9 +52,11 @@ class Mirror:
         self._lock = threading.Lock()
         self._sweeping = False
 
-    @contextmanager
-    def current(self, place: Place) -> Iterator[Current | None]:
-        """Check with the database and catch up, in one round trip. Nothing changes the replica meanwhile."""
+    def use(self, place: Place, work: Callable[[Current | None], Result]) -> Result:
+        """Check with the database and catch up, in one round trip. Nothing changes the replica during `work`.
+
+        It is no context manager, because Ctrl-C can leave a generator suspended with the lock held.
+        """
         # First the connection, so that nobody waits for the pool while holding a slot.
         connection().ensure_connection()
         with self._lock:
@@ -65,7 +68,7 @@ class Mirror:
                 self._sweeping = True
         with slot.lock:
             try:
-                yield _refresh(slot, place)
+                return work(_refresh(slot, place))
             except BaseException as error:
                 # An interruption could leave the replica half updated.
                 if not isinstance(error, Exception) or isinstance(error, MemoryError):

@@ -1,6 +1,6 @@
 -- The first entry of each identity in the subject's live session, in write order, as rows of list_entries.sql
 -- with no content. Past the byte limit comes one last row that holds only its position.
--- Lock: none. Indexes: vendostore_entries_order, vendostore_entries_identity. Only the latter gives the inner
+-- Lock: none. Indexes: vendostore_entries_pkey, vendostore_entries_identity. Only the latter gives the inner
 -- order; any other would read the whole corpus again for each entry.
 CREATE FUNCTION vendostore_list_artifacts(
     _shard bigint, _subject text, _session_id text, _after bigint, _limit bigint, _max_bytes bigint

@@ -6,7 +6,7 @@
 -- A restart, a failover or a restored dump can lose commits and so repeat versions. The epoch changes with
 -- each, as it includes the server's start and the table's file. These and the transaction are read beside the
 -- corpus's row, so that in a cluster they are those of its node.
--- Lock: none. Indexes: vendostore_entries_version, vendostore_entries_order, vendostore_passages_entry.
+-- Lock: none. Indexes: vendostore_entries_version, vendostore_entries_pkey, vendostore_passages_pkey.
 CREATE FUNCTION vendostore_read_changes(
     _shard bigint, _subject text, _kind text, _name text, _epoch text, _version bigint, _max_size bigint
 ) RETURNS TABLE (
@@ -52,7 +52,9 @@ BEGIN
         e.public_id::text, CASE WHEN p.position = 0 THEN e.content END, CASE WHEN p.position = 0 THEN e.metadata END,
         e.revision, e.created_at
     FROM vendostore_entries e
-    LEFT JOIN LATERAL (SELECT * FROM vendostore_passages WHERE shard = _shard AND entry_id = e.id OFFSET 0) p ON true
+    LEFT JOIN LATERAL (
+        SELECT * FROM vendostore_passages WHERE shard = _shard AND corpus_id = _corpus AND entry_id = e.id OFFSET 0
+    ) p ON true
     WHERE e.shard = _shard AND e.corpus_id = _corpus AND e.version > _version
     ORDER BY e.version;
 END

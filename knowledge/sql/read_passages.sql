@@ -1,5 +1,5 @@
 -- A toolset's passages, if they were embedded by this model, for a new catalogue to use again.
--- Lock: none. Indexes: vendostore_entries_order, vendostore_passages_entry.
+-- Lock: none. Indexes: vendostore_entries_pkey, vendostore_passages_pkey.
 CREATE FUNCTION vendostore_read_passages(_shard bigint, _subject text, _name text, _model text)
 RETURNS TABLE (name text, content text, start int, stop int, terms text, vector bytea) LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
@@ -11,8 +11,9 @@ BEGIN
         RETURN QUERY
         SELECT e.public_id::text, CASE WHEN p.position = 0 THEN e.content END, p.start, p.stop, p.terms,
             vector_send(p.embedding)
-        FROM vendostore_entries e,
-            LATERAL (SELECT * FROM vendostore_passages WHERE shard = _shard AND entry_id = e.id OFFSET 0) p
+        FROM vendostore_entries e, LATERAL (
+            SELECT * FROM vendostore_passages WHERE shard = _shard AND corpus_id = _corpus AND entry_id = e.id OFFSET 0
+        ) p
         WHERE e.shard = _shard AND e.corpus_id = _corpus
         ORDER BY e.position, p.position;
     END IF;

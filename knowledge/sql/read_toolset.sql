@@ -1,5 +1,5 @@
 -- A toolset's revision and its tools' definitions, in order, from one snapshot. No row if it is absent.
--- Lock: none. Indexes: vendostore_toolsets_name, vendostore_entries_order.
+-- Lock: none. Indexes: vendostore_toolsets_name, vendostore_entries_pkey.
 CREATE FUNCTION vendostore_read_toolset(_shard bigint, _subject text, _name text)
 RETURNS TABLE (revision bigint, definitions text[]) LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$

@@ -6,7 +6,7 @@ DECLARE
     _session bigint := (vendostore_lock_session(_shard, _subject, _session_id, false)).session_key;
     _fingerprint uuid := gen_random_uuid();
     _corpus bigint;
-    _entry bigint;
+    _entry record;
     _freed bigint;
 BEGIN
     SELECT id INTO _corpus FROM vendostore_corpora WHERE shard = _shard AND session_id = _session FOR NO KEY UPDATE;
@@ -17,15 +17,15 @@ BEGIN
     IF _entry_id IS NULL THEN
         DELETE FROM vendostore_corpora WHERE shard = _shard AND id = _corpus;
     ELSE
-        SELECT id INTO _entry FROM vendostore_entries
-        WHERE shard = _shard AND corpus_id = _corpus AND public_id = _entry_id;
+        SELECT id, position INTO _entry
+        FROM vendostore_find_entry(_shard, _subject, 'session', _session_id, _entry_id, NULL);
         IF NOT FOUND THEN
             RETURN;
         END IF;
-        SELECT coalesce(sum(size), 0) INTO _freed FROM vendostore_passages WHERE shard = _shard AND entry_id = _entry;
+        DELETE FROM vendostore_entries WHERE shard = _shard AND corpus_id = _corpus AND position = _entry.position;
+        _freed := vendostore_remove_passages(_shard, _corpus, _entry.id);
         UPDATE vendostore_corpora SET version = version + 1, last_removal = version + 1, size = size - _freed
         WHERE shard = _shard AND id = _corpus;
-        DELETE FROM vendostore_entries WHERE shard = _shard AND id = _entry;
     END IF;
     UPDATE vendostore_sessions SET fingerprint = _fingerprint, revision_floor = top_revision
     WHERE shard = _shard AND id = _session;

@@ -1,6 +1,6 @@
 -- Gives the entries _entry_keys new passages, and keeps the corpus's size, model and epoch true.
 -- Those in _indexed_before may have old ones. _owners holds, for each passage, its entry's place in _entry_keys.
--- Lock: the caller holds the corpus's row. Index: vendostore_passages_entry.
+-- Lock: the caller holds the corpus's row. Index: vendostore_passages_pkey.
 CREATE FUNCTION vendostore_replace_passages(
     _shard bigint, _corpus bigint, _entry_keys bigint[], _indexed_before bigint[], _model text, _width int,
     _owners int[], _positions int[], _starts int[], _stops int[], _sizes int[], _term_counts int[], _terms text[],
@@ -12,14 +12,14 @@ DECLARE
     _freed bigint := 0;
     _entry bigint;
 BEGIN
-    -- One by one: for a list, a plan made while the table was small would walk all of the shard's passages.
+    -- One by one: for a list, a plan made while the table was small would walk all of the corpus's passages.
     FOREACH _entry IN ARRAY _indexed_before LOOP
-        WITH gone AS (DELETE FROM vendostore_passages WHERE shard = _shard AND entry_id = _entry RETURNING size)
-        SELECT _freed + coalesce(sum(size), 0) INTO _freed FROM gone;
+        _freed := _freed + vendostore_remove_passages(_shard, _corpus, _entry);
     END LOOP;
 
-    INSERT INTO vendostore_passages (shard, entry_id, position, start, stop, size, term_count, terms, embedding)
-    SELECT _shard, _entry_keys[p.owner], p.position, p.start, p.stop, p.size, p.term_count, p.terms, p.embedding
+    INSERT INTO vendostore_passages (shard, corpus_id, entry_id, position, start, stop, size, term_count, terms, embedding)
+    SELECT _shard, _corpus, _entry_keys[p.owner], p.position, p.start, p.stop, p.size, p.term_count, p.terms,
+        p.embedding
     FROM unnest(_owners, _positions, _starts, _stops, _sizes, _term_counts, _terms, _vectors)
         AS p (owner, position, start, stop, size, term_count, terms, embedding);
 

@@ -1,7 +1,7 @@
 -- Exact search on pgvector: the evidence for every passage that passes the filter, packed for NumPy, and
 -- the ids and positions of the entries that `naming` mentions. No row if the corpus has changed model meanwhile.
 -- Vectors have length 1, so their inner product is the cosine. OFFSET 0 keeps the join within this corpus.
--- Lock: none. Indexes: vendostore_entries_order, vendostore_passages_entry.
+-- Lock: none. Indexes: vendostore_entries_pkey, vendostore_passages_pkey.
 SELECT coalesce(found.passages, ''), coalesce(found.occurrences, ''), found.named_ids, found.named_keys
 FROM vendostore_corpora c, LATERAL (
     SELECT
@@ -19,8 +19,9 @@ FROM vendostore_corpora c, LATERAL (
         ) AS occurrences,
         array_agg(e.public_id::text) FILTER (WHERE strpos(%(naming)s, e.public_id) > 0) AS named_ids,
         array_agg(e.position) FILTER (WHERE strpos(%(naming)s, e.public_id) > 0) AS named_keys
-    FROM vendostore_entries e,
-        LATERAL (SELECT * FROM vendostore_passages WHERE shard = %(shard)s AND entry_id = e.id OFFSET 0) p
+    FROM vendostore_entries e, LATERAL (
+        SELECT * FROM vendostore_passages WHERE shard = %(shard)s AND corpus_id = %(corpus)s AND entry_id = e.id OFFSET 0
+    ) p
     WHERE e.shard = %(shard)s AND e.corpus_id = %(corpus)s AND {filter}
 ) found
 WHERE c.shard = %(shard)s AND c.id = %(corpus)s AND c.model = %(model)s AND c.width = %(width)s

@@ -47,7 +47,10 @@ BEGIN
         END IF;
         SELECT _corpus.model, _corpus.width INTO stored_model, stored_width FROM vendostore_entries e
         WHERE e.shard = _shard AND e.corpus_id = _corpus_key AND e.public_id <> ALL(_replaceable)
-            AND EXISTS (SELECT FROM vendostore_passages p WHERE p.shard = _shard AND p.entry_id = e.id OFFSET 0)
+            AND EXISTS (
+                SELECT FROM vendostore_passages p
+                WHERE p.shard = _shard AND p.corpus_id = _corpus_key AND p.entry_id = e.id OFFSET 0
+            )
         LIMIT 1;
     END IF;
 
@@ -59,7 +62,7 @@ BEGIN
                 n.content, n.metadata, n.digest, n.indexed = 1
             FROM unnest(_ids, _contents, _metadata, _digests, _indexed)
                 WITH ORDINALITY AS n (id, content, metadata, digest, indexed, place)
-            ON CONFLICT (corpus_id, public_id, shard) WHERE corpus_id IS NOT NULL DO UPDATE SET
+            ON CONFLICT (corpus_id, public_id, shard) WHERE public_id IS NOT NULL DO UPDATE SET
                 revision = e.revision + 1, version = excluded.version, content = excluded.content,
                 metadata = excluded.metadata, identity_digest = excluded.identity_digest, indexed = excluded.indexed
             RETURNING e.id, e.position, e.version, e.revision

@@ -25,8 +25,8 @@ INSERT INTO vendostore_entries (shard, position, corpus_id, public_id, version, 
 SELECT 0, c.id, CASE WHEN s.subject = 'crowd' THEN min(c.id) OVER () ELSE c.id END, s.public_id, 0, '"A note"', '{}', false
 FROM vendostore_corpora c JOIN vendostore_sessions s ON s.id = c.session_id WHERE s.public_id LIKE 'crowd-%%' ORDER BY c.id;
 
-INSERT INTO vendostore_passages (shard, entry_id, position, start, stop, size, term_count, terms)
-SELECT 0, id, 0, 0, 6, 0, 0, '' FROM vendostore_entries WHERE public_id LIKE 'crowd-%%' ORDER BY id;
+INSERT INTO vendostore_passages (shard, corpus_id, entry_id, position, start, stop, size, term_count, terms)
+SELECT 0, corpus_id, id, 0, 0, 6, 0, 0, '' FROM vendostore_entries WHERE public_id LIKE 'crowd-%%' ORDER BY id;
 
 ANALYZE vendostore_threads, vendostore_sessions, vendostore_messages, vendostore_questions, vendostore_corpora,
     vendostore_entries, vendostore_passages;

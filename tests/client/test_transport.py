@@ -1,8 +1,7 @@
-"""What only the client has: connections, retries, and waits that outlive a server."""
+"""What only the client has: connections, options, and waits that outlive a server."""
 
 import asyncio
-import contextlib
-import socket
+import json
 import subprocess
 import sys
 import threading
@@ -12,91 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import vendostore
-from tests.support.servers import make_key
 from tests.support.waiting import wait_until
 from vendostore import errors
-from vendostore.client import transport
-
-
-class LossyProxy:
-    """Passes requests on to the server, and drops the connection instead of passing back some replies."""
-
-    def __init__(self, port):
-        self.replies_to_lose = 0
-        self.connections = 0
-        self.listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
-        threading.Thread(target=self._accept, args=[port], daemon=True).start()
-
-    def _accept(self, port):
-        with contextlib.suppress(OSError):
-            while True:
-                client, _ = self.listener.accept()
-                self.connections += 1
-                upstream = socket.create_connection(("127.0.0.1", port))
-                for ends in ((client, upstream, False), (upstream, client, True)):
-                    threading.Thread(target=self._pump, args=ends, daemon=True).start()
-
-    def _pump(self, source, sink, is_reply):
-        with contextlib.suppress(OSError), source:
-            while data := source.recv(65536):
-                if is_reply and self.replies_to_lose:
-                    self.replies_to_lose -= 1
-                    break
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_RDWR)
-
-
-@pytest.fixture
-def proxy(server):
-    running = LossyProxy(server.port)
-    yield running
-    running.listener.shutdown(socket.SHUT_RDWR)
-    running.listener.close()
-
-
-@pytest.fixture
-def lossy(proxy, subject):
-    with vendostore.connect(proxy.url, make_key(subject, ["read", "write", "answer"]) + "\n") as store:
-        yield store
 
 
 def test_connections_are_reused(proxy, lossy, subject):
     for _ in range(10):
         lossy.as_subject(subject).describe()
     assert proxy.connections == 1
-
-
-def test_a_write_whose_reply_is_lost_lands_once(proxy, lossy):
-    thread_id = str(uuid.uuid4())
-    for write in (
-        lambda: lossy.threads.append(thread_id, [{"n": 1}], expected_tail=-1),
-        lambda: lossy.knowledge.put("s", "once", index=False),
-        lambda: lossy.elicitation.set_pending("s", "Once?", replace=False),
-    ):
-        proxy.replies_to_lose = 1
-        write()
-        assert proxy.replies_to_lose == 0
-    assert lossy.threads.messages(thread_id) == [{"n": 1}]
-    assert [entry.content for entry in lossy.knowledge.scan("s")] == ["once"]
-    assert [question.status for question in lossy.elicitation.list().items] == ["pending"]
-
-
-def test_a_pop_whose_reply_is_lost_is_not_repeated(proxy, lossy):
-    thread_id = str(uuid.uuid4())
-    lossy.threads.append(thread_id, [{"n": 1}, {"n": 2}])
-    proxy.replies_to_lose = 1
-    with pytest.raises(errors.Unavailable, match="may have taken effect"):
-        lossy.threads.pop(thread_id)
-    assert lossy.threads.messages(thread_id) == [{"n": 1}]
-
-
-def test_retries_end(proxy, lossy, monkeypatch):
-    monkeypatch.setattr(transport, "_RETRY_PAUSES", (0.001, 0.001))
-    proxy.replies_to_lose = 10
-    with pytest.raises(errors.Unavailable):
-        lossy.describe()
-    assert proxy.replies_to_lose == 7
 
 
 def test_a_wait_goes_on_across_a_server_restart(start_server, local, service_key, subject):
@@ -157,3 +79,31 @@ vendostore.connect(*sys.argv[1:], subject="s").threads.list("t")
 assert not {"django", "psycopg"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, server.url, service_key], check=True)
+
+
+def test_options_that_are_not_set_are_not_sent(remote):
+    sent = []
+    remote._http.connections.client.event_hooks["request"].append(sent.append)
+    thread = remote.threads.create().id
+    for call, expected in [
+        (lambda: remote.threads.create(), {}),
+        (lambda: remote.threads.upsert_many(thread, []), {"messages": []}),
+        (lambda: remote.threads.append(thread, []), {"messages": []}),
+        (lambda: remote.threads.list(thread), {}),
+        (lambda: remote.threads.fork(thread), {}),
+        (lambda: remote.threads.update(thread, state=None), {"state": None}),
+        (lambda: remote.sessions.put("s"), {}),
+        (lambda: remote.knowledge.put("s", "", id="e"), {"entries": [{"id": "e", "content": ""}]}),
+        (lambda: remote.knowledge.update("s", "e", ""), {"content": ""}),
+        (
+            lambda: remote.knowledge.semantic_query("s", "x", mode="keyword"),
+            {"query": "x", "mode": "keyword"},
+        ),
+        (lambda: remote.tools.put("t", []), {"tools": []}),
+        (lambda: remote.elicitation.set_pending("s", "Go?", id="q"), {"message": "Go?", "id": "q"}),
+        (lambda: remote.elicitation.publish_result("q", None, {"status": "cancel"}), {"status": "cancel"}),
+        (lambda: remote.elicitation.list(), {}),
+        (lambda: remote.mint_token(["read"]), {"scopes": ["read"]}),
+    ]:
+        call()
+        assert (json.loads(sent[-1].content or "{}"), sent[-1].url.query) == (expected, b"")

@@ -4,7 +4,10 @@ import pytest
 
 from tests.support.servers import bearer, make_key, run_command
 from tests.support.waiting import wait_until
+from vendostore import errors
 from vendostore.core.models import ApiKey
+from vendostore.core.principals import Principal
+from vendostore.core.store import LocalVendostore
 
 
 def status(api, secret, **headers):
@@ -83,3 +86,12 @@ def test_a_bad_subject_is_refused_before_anything_is_erased(api, named):
 def test_a_bad_credential_is_a_401(api, value):
     reply = api.get("/subject", headers={"Authorization": value})
     assert (reply.status_code, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
+
+
+def test_only_an_explicit_right_lists_across_subjects(local, subject):
+    asked = local.elicitation.set_pending("s", "Go?")
+    for principal in Principal("alice", frozenset({"read"})), Principal("alice"), Principal(None):
+        with pytest.raises(errors.Forbidden):
+            LocalVendostore(principal).elicitation.list(all_subjects=True)
+    allowed = LocalVendostore(Principal("alice", frozenset({"read"}), across_subjects=True))
+    assert asked in allowed.elicitation.list(all_subjects=True, newest_first=True, status="pending").items

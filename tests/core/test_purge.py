@@ -1,11 +1,15 @@
 import io
+import os
+import subprocess
+import sys
 
 from django.core.management import call_command
 from django.db import transaction
+from django.db.models.functions import Now
 
 from tests.support.waiting import race, wait_until
-from threads.models import Message, Thread
-from vendostore.core.models import Session
+from threads.models import Activity, Message, Thread
+from vendostore.core.models import Marker, Session
 from vendostore.core.purge import purge_expired
 
 
@@ -56,3 +60,15 @@ def test_the_server_purges_on_a_timer(local, subject, start_server):
     start_server(env={"VENDOSTORE_PURGE_INTERVAL_SECONDS": "0.1"})
     local.threads.create(ttl_seconds=0.01)
     wait_until(lambda: not Thread.objects.filter(subject=subject).exists())
+
+
+def test_a_script_that_only_opens_the_store_purges_too(local, subject):
+    local.threads.append(subject, [{}])
+    activity = Activity.objects.of(subject)
+    activity.update(happened_at="2020-01-01T00:00Z")
+    script = [sys.executable, "-c", "import vendostore; vendostore.open(subject='another').sessions.put('s')"]
+    env = {**os.environ, "VENDOSTORE_PURGE_INTERVAL_SECONDS": "300"}
+    for last_purge, is_reclaimed in (Now(), False), ("2020-01-01T00:00Z", True):
+        Marker.objects.update_or_create(name="purge", defaults={"changed_at": last_purge})
+        subprocess.run(script, env=env, check=True)
+        assert activity.exists() != is_reclaimed

@@ -6,7 +6,7 @@ import pytest
 
 from tests.faults.soak import checker
 from tests.faults.soak.checker import PROMPT_SECONDS, PROPERTIES, History, check
-from tests.faults.soak.clients import EDITED, SESSION
+from tests.faults.soak.clients import EDITED, SCRIPTED, SESSION
 from tests.faults.soak.deployment import PARTS
 from tests.faults.soak.run import soak
 
@@ -25,8 +25,9 @@ def test_every_guarantee_holds_while_workers_redis_and_postgresql_are_killed(rec
 def test_the_soak_killed_every_part_and_every_kind_of_call_worked_afterwards(record):
     history = History(record)
     assert {kill["part"] for kill in history.all("kill")} == set(PARTS)
+    assert history.all("lost reply") and history.all("interrupt")
     last_kill = max(kill["began"] for kill in history.all("kill"))
-    for kind in ("turn", "read", "edit", "entries", "search", "ask", "answer", "wait", "resume"):
+    for kind in ("turn", "read", "edit", "rewrite", "entries", "search", "ask", "answer", "wait", "resume"):
         assert any(event["began"] > last_kill for event in history.replied(kind)), kind
 
 
@@ -76,6 +77,24 @@ def a_search_misses_a_new_entry(record):
 @breaks(checker.no_write_is_lost, "but absent")
 def a_question_vanishes(record):
     del record["stored"]["questions"][first(record, "ask")["id"]]
+
+
+@breaks(checker.no_write_is_lost, "but absent")
+def a_write_after_an_interrupt_never_commits(record):
+    turn = first(record, "turn", lambda turn: turn["place"] == SCRIPTED)
+    record["stored"]["transcripts"][SCRIPTED].remove([turn["told"][0], turn["marks"][0]])
+
+
+@breaks(checker.no_write_is_undone, "made 3 revisions")
+def a_retry_writes_over_a_rivals_edit(record):
+    edit = first(record, "rewrite", lambda write: write["told"] == 2)
+    record["stored"]["rewritten"][edit["id"]] = [3, "first"]
+
+
+@breaks(checker.no_write_is_undone, "at revision 1")
+def an_edit_is_rolled_back(record):
+    edit = first(record, "rewrite", lambda write: write["told"] == 2)
+    record["stored"]["rewritten"][edit["id"]] = [1, "first"]
 
 
 @breaks(checker.no_write_is_doubled, "2 times")

@@ -9,6 +9,7 @@ from vendostore.core.db import borrowing, rows
 
 _TUPLES_READ = """SELECT sum(pg_stat_get_xact_tuples_returned(oid))::bigint FROM pg_class
     WHERE relname ~ '^vendostore_(entries|passages)'"""
+_ANALYZE = "ANALYZE vendostore_entries, vendostore_passages, vendostore_corpora"
 
 
 def numbered(count, start=0):
@@ -50,14 +51,22 @@ def test_each_hot_call_is_one_round_trip(local, quick):
         assert len(sent) == 1, name
 
 
-@pytest.mark.parametrize("analyzed", [False, True])
-def test_reads_and_writes_touch_no_other_sessions_rows(local, source, analyzed):
-    knowledge = local.knowledge
+@pytest.mark.parametrize("statistics", ["empty", "emptied", "one neighbour", "many neighbours", "true"])
+def test_reads_and_writes_touch_no_other_sessions_rows(local, source, statistics):
+    knowledge, others = local.knowledge, local.as_subject(f"not-{local.subject}")
+    borrowing(rows)("TRUNCATE vendostore_corpora CASCADE")
+    if statistics in ("emptied", "one neighbour"):
+        others.knowledge.put_many("s", numbered(3500))
+    if statistics == "emptied":
+        others.erase()
+    for number in range(200 if statistics == "many neighbours" else 0):
+        others.knowledge.put_many(f"s{number}", numbered(3))
+    borrowing(rows)(_ANALYZE)
     knowledge.put_many("s", numbered(50))
     knowledge.put_many("big", numbered(5000))
     local.tools.put("t", [{"name": "x"}])
-    if analyzed:
-        borrowing(rows)("ANALYZE vendostore_entries, vendostore_passages, vendostore_corpora")
+    if statistics == "true":
+        borrowing(rows)(_ANALYZE)
     knowledge.warm("big")
 
     assert 50 <= tuples_read(lambda: knowledge.semantic_query("s", "note", embedding=[1, 0])) <= 150

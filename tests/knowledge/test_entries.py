@@ -175,3 +175,16 @@ def test_too_much_text_to_embed_is_refused_with_a_way_out(knowledge):
         knowledge.put_many("s", noted(text, text))
     knowledge.put("s", text * 2, index=False)
     assert contents(knowledge.scan("s")) == [text * 2]
+
+
+@pytest.mark.parametrize("neighbours", [0, 1])
+def test_a_callers_vector_is_kept_by_an_edit_of_the_metadata_and_never_replaced(knowledge, neighbours):
+    knowledge.put("s", "north", id="e", embedding=[3, 4])
+    knowledge.put_many("s", [{"content": "south", "embedding": [-3, -4]}] * neighbours)
+    assert knowledge.update("s", "e", "north", {"seen": True}).revision == 2
+    with pytest.raises(errors.EmbeddingModelMismatch, match="Pass the new content's embedding"):
+        knowledge.update("s", "e", "east")
+    with pytest.raises(errors.EmbeddingModelMismatch):
+        knowledge.put("s", "north", id="e")
+    hit = knowledge.semantic_query("s", embedding=[3, 4])[0]
+    assert (hit.content, hit.metadata, hit.score) == ("north", {"seen": True}, pytest.approx(1))

@@ -176,8 +176,8 @@ def test_dead_rows_do_not_pile_up(knowledge):
 
 
 def held_copy(subject, kind, name):
-    with mirror().current(Place(subject, kind, name)) as corpus:
-        return weakref.ref(corpus.replica)
+    corpus = mirror().use(Place(subject, kind, name), lambda found: found)
+    return weakref.ref(corpus.replica)
 
 
 @pytest.mark.parametrize(

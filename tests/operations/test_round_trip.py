@@ -24,7 +24,7 @@ TABLES = {
     "toolsets": "",
     "corpora": "session_id,toolset_id,epoch,last_removal,size",
     "entries": "corpus_id,position",
-    "passages": "entry_id,size",
+    "passages": "corpus_id,entry_id,size",
     "sessions": "",
     "threads": "",
     "thread_owners": "",

@@ -29,9 +29,9 @@ TABLES = [
         "vendostore_thread",
         {"shard": shard_sql("old.subject")},
         order="public_id",
-        sharded=False,
+        key=None,
     ),
-    Table("Message", "vendostore_message", **_IN_THREAD),
+    Table("Message", "vendostore_message", key="thread_id, seq, shard", **_IN_THREAD),
     Table("Receipt", "vendostore_receipt", **_IN_THREAD),
     Table("Activity"),
 ]
@@ -137,13 +137,12 @@ CHANGES = [
             fields=["shard", "server_started_at", "transaction_id"], name="vendostore_activities_since"
         ),
     ),
-    migrations.AddConstraint(
-        model_name="message",
-        constraint=unique_in_shard("vendostore_messages_seq", "thread", "seq"),
+    migrations.AddIndex(
+        model_name="message", index=models.Index(fields=["id"], name="vendostore_messages_row")
     ),
     migrations.AddConstraint(
         model_name="message",
-        constraint=unique_in_shard("vendostore_messages_id", "thread", "public_id"),
+        constraint=unique_in_shard("vendostore_messages_id", "thread", "public_id", given="public_id"),
     ),
     migrations.AddConstraint(
         model_name="receipt",

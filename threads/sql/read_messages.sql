@@ -2,7 +2,7 @@
 -- _after < seq <= _through, and of those the _last few. With _limit, only as many as fit in it and in _max_bytes
 -- (but at least one); if some are left over, a closing row with no id holds the window's last seq.
 -- It is a function so that its plans are kept without prepared statements, which poolers break.
--- Lock: none. Indexes: vendostore_threads_id, vendostore_messages_seq.
+-- Lock: none. Indexes: vendostore_threads_id, vendostore_messages_pkey.
 CREATE FUNCTION vendostore_read_messages(
     _shard bigint, _subject text, _thread_id text, _after bigint, _through bigint, _last bigint,
     _limit bigint, _max_bytes bigint

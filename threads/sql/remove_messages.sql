@@ -1,6 +1,6 @@
 -- Removes the last message ('last', and returns it), one by id ('one') or every one ('all'), in one round trip.
 -- outcome is that of vendostore_lock_thread.
--- Lock: the thread's row. Indexes: vendostore_messages_seq, vendostore_messages_id.
+-- Lock: the thread's row. Indexes: vendostore_messages_pkey, vendostore_messages_id.
 CREATE FUNCTION vendostore_remove_messages(
     _shard bigint, _subject text, _thread_id text, _which text, _message_id text,
     OUT outcome text, OUT public_id text, OUT seq bigint, OUT revision bigint, OUT body text
@@ -12,8 +12,8 @@ BEGIN
     IF outcome <> 'locked' THEN
         RETURN;
     ELSIF _which = 'last' THEN
-        DELETE FROM vendostore_messages m WHERE m.shard = _shard AND m.id = (
-            SELECT l.id FROM vendostore_messages l
+        DELETE FROM vendostore_messages m WHERE m.shard = _shard AND m.thread_id = _thread.thread_key AND m.seq = (
+            SELECT l.seq FROM vendostore_messages l
             WHERE l.shard = _shard AND l.thread_id = _thread.thread_key ORDER BY l.seq DESC LIMIT 1
         ) RETURNING m.public_id, m.seq, m.revision, m.body INTO public_id, seq, revision, body;
     ELSIF _which = 'one' THEN

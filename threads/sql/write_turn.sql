@@ -4,7 +4,7 @@
 -- outcome: 'written' (now, or by an earlier try of _request), 'repeated' (under _key), 'key_reused',
 -- 'wrong_tail' (seqs holds the true one) or 'foreign'.
 -- Lock: the request, then the thread's row.
--- Indexes: vendostore_messages_id, vendostore_messages_seq, vendostore_receipts_key.
+-- Indexes: vendostore_messages_id, vendostore_messages_pkey, vendostore_receipts_key.
 CREATE FUNCTION vendostore_write_turn(
     _shard bigint, _subject text, _thread_id text, _ids text[], _bodies text[], _title text, _expected_tail bigint,
     _prune boolean, _batch_id text, _key text, _digest text, _request uuid,
@@ -89,7 +89,7 @@ BEGIN
                 END IF;
             END IF;
             FOR _given IN SELECT * FROM unnest(_ids, _bodies) AS given (id, body) LOOP
-                SELECT m.id, m.seq, m.revision, m.body <> _given.body AS edited INTO _known FROM vendostore_messages m
+                SELECT m.seq, m.revision, m.body <> _given.body AS edited INTO _known FROM vendostore_messages m
                 WHERE m.shard = _shard AND m.thread_id = _thread.thread_key AND m.public_id = _given.id;
                 IF NOT FOUND THEN
                     _known.seq := _next;
@@ -105,7 +105,7 @@ BEGIN
                     END IF;
                     _known.revision := _known.revision + 1;
                     UPDATE vendostore_messages m SET body = _given.body, seq = _known.seq, revision = _known.revision
-                    WHERE m.shard = _shard AND m.id = _known.id;
+                    WHERE m.shard = _shard AND m.thread_id = _thread.thread_key AND m.public_id = _given.id;
                 END IF;
                 _previous := _known.seq;
                 _top := greatest(_top, _known.revision);

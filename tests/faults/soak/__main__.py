@@ -1,4 +1,4 @@
-"""`make soak`: mixed load on two workers, while workers, Redis and PostgreSQL are killed."""
+"""`make soak`: mixed load on two workers and a script, under kills, lost replies and Ctrl-C."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.faults.soak.checker import PROPERTIES, History, check
 from tests.faults.soak.run import soak
 
-_CALLS = ("turn", "read", "edit", "entries", "search", "ask", "answer", "wait", "resume")
+_CALLS = ("turn", "read", "edit", "rewrite", "entries", "search", "ask", "answer", "wait", "resume")
 
 
 def summary(record):
@@ -18,6 +18,8 @@ def summary(record):
     for part, count in sorted(Counter(kill["part"] for kill in history.all("kill")).items()):
         slowest = max(kill["ended"] - kill["began"] for kill in history.all("kill") if kill["part"] == part)
         yield f"{part}: killed {count} times, back within {slowest:.1f} s"
+    yield f"replies lost at random: {len(history.all('lost reply')):,}"
+    yield f"calls interrupted in process: {len(history.all('interrupt')):,}"
     for kind in _CALLS:
         yield f"{kind}: {len(history.replied(kind)):,} of {len(history.all(kind)):,} calls succeeded"
     interrupted = [q for q in history.questions.values() if q["outcome"] == [False, None, "interrupted"]]

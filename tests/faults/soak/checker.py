@@ -23,6 +23,7 @@ class History:
             self._events[event["kind"]].append(event)
         self.transcripts = record["stored"]["transcripts"]
         self.questions = record["stored"]["questions"]
+        self.rewritten = record["stored"]["rewritten"]
         in_threads = {name: [mark for _, mark in rows] for name, rows in self.transcripts.items()}
         self.marks = {
             name: Counter(marks) for name, marks in (record["stored"]["marks"] | in_threads).items()
@@ -58,6 +59,20 @@ def no_write_is_lost(history):
     for ask in history.replied("ask"):
         if ask["id"] not in history.questions:
             yield f"acknowledged, but absent: {ask}"
+
+
+def no_write_is_undone(history):
+    """Each write makes at most one revision, so a row that shows more was written again by a retry."""
+    by_row = defaultdict(list)
+    for write in history.all("rewrite"):
+        by_row[write["id"]].append(write)
+    for id, writes in by_row.items():
+        revision, mark = history.rewritten.get(id, [0, None])
+        if revision > len(writes):
+            yield f"{len(writes)} writes made {revision} revisions, and left {mark!r}: {writes}"
+        for write in writes:
+            if (told := write["told"]) and (told > revision or (told == revision and write["mark"] != mark)):
+                yield f"acknowledged, but the row holds {mark!r} at revision {revision}: {write}"
 
 
 def no_write_is_doubled(history):
@@ -133,13 +148,14 @@ def no_parked_call_ran_twice(history):
 def no_error_but_unavailable(history):
     for error in history.all("error"):
         yield f"{error['client']}: {error['error']}"
-    for call in history.all("turn", "entries", "edit", "read", "search", "ask", "answer"):
+    for call in history.all("turn", "entries", "edit", "rewrite", "read", "search", "ask", "answer"):
         if call["ended"] is None:
             yield f"never returned: {call}"
 
 
 PROPERTIES = (
     no_write_is_lost,
+    no_write_is_undone,
     no_write_is_doubled,
     no_transcript_is_out_of_order,
     no_question_has_two_answers,

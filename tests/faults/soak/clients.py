@@ -9,10 +9,15 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 import vendostore
+from tests.support.proxy import LossyProxy
 from tests.support.servers import bearer
 from vendostore.contract.errors import AlreadyResolved, RevisionConflict, Unavailable
 
 THREADS = ("first", "second")
+# Written only in process, by the script that is interrupted.
+SCRIPTED = "scripted"
+# A thread and a session, whose rows are each written twice.
+REWRITTEN = "rewritten"
 SESSION = "blackboard"
 # The one thread whose state the editors contend for.
 EDITED = "edited"
@@ -42,13 +47,19 @@ def outcome_of(execution):
 class Client:
     def __init__(self, deployment, journal, random):
         self.deployment, self.journal, self.random = deployment, journal, random
-        self.agent = vendostore.connect(deployment.server.url, deployment.agent_key, timeout=60)
-        self.person = vendostore.connect(deployment.server.url, deployment.answer_key, timeout=60)
+        self.network = LossyProxy(deployment.server.port)
+        self.agent = vendostore.connect(self.network.url, deployment.agent_key, timeout=60)
+        self.person = vendostore.connect(self.network.url, deployment.answer_key, timeout=60)
+        self.rival = vendostore.connect(deployment.server.url, deployment.agent_key, timeout=60)
         self._read_through = dict.fromkeys(THREADS, -1)
 
     def close(self):
-        self.agent.close()
-        self.person.close()
+        for each in self.agent, self.person, self.rival, self.network:
+            each.close()
+
+    def lose_a_reply_now_and_then(self):
+        self.network.before_losing = lambda: self.journal.note("lost reply")
+        self.network.replies_to_lose = int(self.random.random() < 0.1)
 
     def write_turn(self):
         thread, marks = self.random.choice(THREADS), self._marks()
@@ -78,6 +89,22 @@ class Client:
             seen = threads.get(EDITED)
             state = [*(seen.state or []), mark]
             event["told"] = threads.update(EDITED, state=state, expected_revision=seen.revision).revision
+
+    def rewrite(self):
+        """A rival writes over a row whose writer got no reply, before that writer's retry."""
+        id, place = self._mark(), self.random.choice(["messages", "entries"])
+
+        def write(store, mark):
+            with self.journal.attempt("rewrite", place=place, id=id, mark=mark) as event:
+                if place == "messages":
+                    (written,) = store.threads.upsert_many(REWRITTEN, [{"id": id, "mark": mark}])
+                else:
+                    written = store.knowledge.put(REWRITTEN, mark, id=id, index=False)
+                event["told"] = written.revision
+
+        self.network.before_losing = lambda: write(self.rival, "rival's")
+        self.network.replies_to_lose = 1
+        write(self.agent, "first")
 
     def write_entries(self):
         marks, knowledge = self._marks(), self.agent.knowledge

@@ -31,7 +31,7 @@ class Deployment:
         self._killed_workers = set()
 
     def __enter__(self):
-        env = {
+        self.env = {
             "VENDOSTORE_HOME": str(self.home.path),
             "VENDOSTORE_LEASE_SECONDS": str(LEASE_SECONDS),
             "VENDOSTORE_PURGE_INTERVAL_SECONDS": "2",
@@ -39,7 +39,7 @@ class Deployment:
             "DATABASE_URL": "",
             "REDIS_URL": "",
         }
-        self.server = Server("--workers", str(_WORKERS), env=env)
+        self.server = Server("--workers", str(_WORKERS), env=self.env)
         try:
             self.server.__enter__()
             self._wait_for_workers()

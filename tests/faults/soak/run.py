@@ -1,17 +1,29 @@
-"""One soak: load and kills, and then a reading of what the store holds. The result is plain data."""
+"""One soak: load, kills, lost replies and interrupts, then a reading of what the store holds."""
 
 import threading
 import time
 from random import Random
 
-from tests.faults.soak.clients import EDITED, SESSION, THREADS, Client, answer_of, outcome_of, patiently
+from tests.faults.soak.clients import (
+    EDITED,
+    REWRITTEN,
+    SCRIPTED,
+    SESSION,
+    THREADS,
+    Client,
+    answer_of,
+    outcome_of,
+    patiently,
+)
 from tests.faults.soak.deployment import PARTS, Deployment
+from tests.faults.soak.interrupts import InterruptedScript
 from tests.faults.soak.journal import Journal
 
 ROLES = (
     *[Client.write_turn] * 3,
     Client.follow_thread,
     *[Client.edit_state] * 2,
+    Client.rewrite,
     *[Client.write_entries] * 2,
     *[Client.ask] * 2,
     *[Client.park_call] * 2,
@@ -25,23 +37,27 @@ def soak(folder, seconds, seed):
 
     def repeat(role, client):
         while not over.wait(client.random.uniform(0, 0.06)):
+            client.lose_a_reply_now_and_then()
             role(client)
         # So every kind of call is also made after the last kill.
+        client.network.replies_to_lose = 0
         role(client)
 
     with Deployment(folder) as deployment:
         reader, *clients = [Client(deployment, journal, Random(f"{seed}/{n}")) for n in range(len(ROLES) + 1)]
-        reader.agent.threads.create(EDITED)
+        for name in EDITED, SCRIPTED:
+            reader.agent.threads.create(name)
         for role in dict.fromkeys(ROLES):
             role(reader)
         for role, client in zip(ROLES, clients, strict=True):
             journal.start(repeat, role, client)
+        journal.start(InterruptedScript(deployment, SCRIPTED).interrupt_until, over, journal, Random(seed))
         try:
             _kill_parts(deployment, journal, seconds, Random(seed))
         finally:
             over.set()
         events = journal.close(_WIND_DOWN_SECONDS)
-        stored = patiently(lambda: _read_back(reader.agent))
+        stored = patiently(lambda: _read_back(reader.rival))
         for client in (reader, *clients):
             client.close()
         return {"events": events, "stored": stored, "log": deployment.server.output}
@@ -59,7 +75,9 @@ def _kill_parts(deployment, journal, seconds, random):
 
 
 def _read_back(store):
-    transcripts = {name: [[m.seq, m.message["id"]] for m in store.threads.list(name)] for name in THREADS}
+    transcripts = {
+        name: [[m.seq, m.message["id"]] for m in store.threads.list(name)] for name in (*THREADS, SCRIPTED)
+    }
     questions, cursor = {}, None
     while True:
         page = store.elicitation.list(cursor=cursor)
@@ -76,4 +94,8 @@ def _read_back(store):
         SESSION: [entry.metadata["mark"] for entry in store.knowledge.scan(SESSION)],
         EDITED: store.threads.get(EDITED).state,
     }
-    return {"transcripts": transcripts, "marks": marks, "questions": questions}
+    rewritten = {
+        **{each.id: [each.revision, each.message["mark"]] for each in store.threads.list(REWRITTEN)},
+        **{each.id: [each.revision, each.content] for each in store.knowledge.scan(REWRITTEN)},
+    }
+    return {"transcripts": transcripts, "marks": marks, "rewritten": rewritten, "questions": questions}

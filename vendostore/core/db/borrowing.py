@@ -46,12 +46,14 @@ def borrowing(
             # A second interrupt cut the clean-up short.
             unfinished.abandon()
             raise Unavailable(_INTERRUPTED)
-        loan = Loan()
+        loan, already_handling = Loan(), sys.exception()
         try:
             this_thread.loan = loan
             try:
                 result = loan.run(functools.partial(function, *args, **kwargs), any_version)
             except Exception as error:
+                if interrupt := _interrupt_behind(error, already_handling):
+                    raise interrupt from None
                 if loan.survives(error):
                     loan.end()
                 raise
@@ -152,6 +154,15 @@ class Loan:
         if pool := getattr(self.wrapper, "pool", None):
             # After a restart each pooled connection would otherwise fail one call.
             pool.check()
+
+
+def _interrupt_behind(error: BaseException, already_handling: BaseException | None) -> BaseException | None:
+    """Django's clean-up after an interrupt can fail, and its error would swallow the user's Ctrl-C."""
+    while (earlier := error.__context__) is not None and earlier is not already_handling:
+        if isinstance(earlier, KeyboardInterrupt | SystemExit):
+            return earlier
+        error = earlier
+    return None
 
 
 def _is_nested() -> bool:

@@ -63,14 +63,20 @@ def parent_field(model: type[Row], **options: Any) -> "models.ForeignKey[Any, An
     return models.ForeignKey(model, models.DO_NOTHING, db_constraint=False, db_index=False, **options)
 
 
-def unique_in_shard(name: str, *fields: str) -> models.UniqueConstraint:
-    """Its condition excludes no row that matters, but keeps the index from queries that lack its first field.
+def only_given(field: str) -> models.Q:
+    """An index's condition that excludes no row that matters, but keeps out queries that lack this field.
 
-    Every query names a shard. While a table's statistics say that it is empty, the planner would as soon walk
-    all of any index that holds that column.
+    While a table's statistics say that it is empty, the planner would as soon walk all of any index that
+    holds the query's shard or parent.
     """
-    condition = models.Q(**{f"{fields[0]}__isnull": False})
-    return models.UniqueConstraint(fields=[*fields, "shard"], condition=condition, name=name)
+    return models.Q(**{f"{field}__isnull": False})
+
+
+def unique_in_shard(name: str, *fields: str, given: str | None = None) -> models.UniqueConstraint:
+    """It serves the queries that name the field `given`, by default the first."""
+    return models.UniqueConstraint(
+        fields=[*fields, "shard"], condition=only_given(given or fields[0]), name=name
+    )
 
 
 def cascade(table: str, column: str, parent: str) -> migrations.RunSQL:

@@ -29,8 +29,8 @@ class Table:
     order: str = "id"
     # Columns that name a row of another table, which takes this one with it when it is deleted.
     parents: Mapping[str, str] = field(default_factory=dict)
-    # Whether the primary key also holds the shard column. Django's models cannot say so.
-    sharded: bool = True
+    # The primary key, which Django's models cannot state. None leaves a global table's as it is.
+    key: str | None = "id, shard"
 
 
 class Rebuild(Operation):
@@ -83,11 +83,9 @@ class Rebuild(Operation):
                 editor.execute(f"ALTER TABLE {name} RENAME TO {name}_old")
             for table, model in zip(self.tables, models, strict=True):
                 editor.create_model(model)
-                if table.sharded:
-                    name, key = model._meta.db_table, model._meta.pk.column
-                    editor.execute(
-                        f"ALTER TABLE {name} DROP CONSTRAINT {name}_pkey, ADD PRIMARY KEY ({key}, shard)"
-                    )
+                if key := table.key:
+                    name = model._meta.db_table
+                    editor.execute(f"ALTER TABLE {name} DROP CONSTRAINT {name}_pkey, ADD PRIMARY KEY ({key})")
             editor.deferred_sql += self.first
 
     def _finish(self, database: Any, models: Sequence[Any], sources: Sequence[str]) -> None:

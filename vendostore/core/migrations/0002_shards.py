@@ -9,9 +9,9 @@ from vendostore.core.db.shards import shard_sql
 
 TABLES = [
     Table("Session", "vendostore_session", {"shard": shard_sql("old.subject")}),
-    Table("Tombstone"),
-    Table("Request"),
-    Table("Marker", sharded=False),
+    Table("Tombstone", key="key, shard"),
+    Table("Request", key="key, shard"),
+    Table("Marker", key=None),
 ]
 
 FIRST = [
