@@ -7,7 +7,7 @@ from knowledge.corpora import Found, Space, Stored, check_size_of_hits
 from knowledge.queries import Query
 from knowledge.ranking import Evidence, Words
 from vendostore.core.conf import conf
-from vendostore.core.db import load_sql, rows
+from vendostore.core.db import load_sql, rows, texts
 from vendostore.core.db.filters import filter_sql
 
 _READ_HITS = (
@@ -25,10 +25,10 @@ def scan(shard: int, corpus: int, space: Space, query: Query) -> list[Found] | N
         shard=shard,
         corpus=corpus,
         vectors=arrays.vectors([query.vector]),
-        terms=arrays.texts(query.terms or []),
+        terms=texts(query.terms or []),
         naming=query.naming,
     )
-    scanned = arrays.rows_with_arrays(load_sql("knowledge", "scan_passages").format(filter=condition), params)
+    scanned = rows(load_sql("knowledge", "scan_passages").format(filter=condition), params, binary=True)
     if not scanned:
         return None
     packed, packed_occurrences, named_ids, named_keys = scanned[0]

@@ -51,7 +51,12 @@ def search(place: Place, request: CheckedSearch, options: CallOptions | None) ->
 def warm(place: Place) -> None:
     if pool := embedding_pool():
         pool.split(["Loads the model, and embeds nothing."])
-    mirror().use(place, lambda corpus: corpus and corpus.replica and corpus.replica.post())
+    mirror().use(place, _post)
+
+
+def _post(corpus: Current | None) -> None:
+    if corpus and corpus.replica:
+        corpus.replica.post()
 
 
 def _query_vector(request: CheckedSearch, options: CallOptions | None) -> tuple[str, Vectors | None]:

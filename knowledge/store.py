@@ -1,7 +1,6 @@
 """The only door to a session's entries."""
 
 import dataclasses
-import hashlib
 import uuid
 from collections.abc import Sequence
 
@@ -52,17 +51,17 @@ class KnowledgeStore(Store, contract.Knowledge):
     ) -> list[WrittenEntry]:
         """With a `request_key` it takes effect once, however often REST passes it on."""
         place = self._place(session_id)
-        checked = check_entries(entries, conf())
+        seed = uuid.uuid4().hex
+        checked = check_entries(entries, conf(), seed)
         if not checked:
             return []
-        seed, unnamed = uuid.uuid4().hex, {at for at, entry in enumerate(entries) if entry.get("id") is None}
-        for at in unnamed:
-            checked[at] = dataclasses.replace(checked[at], id=_minted_id(seed, at))
         index = index_entries(checked, "entries", options)
-        seed, revisions = write_entries(place, checked, index, request_key=request_key, seed=seed)
+        first_seed, revisions = write_entries(place, checked, index, request_key=request_key, seed=seed)
+        if first_seed != seed:
+            checked = check_entries(entries, conf(), first_seed)
         return [
-            WrittenEntry(id=_minted_id(seed, at) if at in unnamed else entry.id, revision=revision)
-            for at, (entry, revision) in enumerate(zip(checked, revisions, strict=True))
+            WrittenEntry(id=entry.id, revision=revision)
+            for entry, revision in zip(checked, revisions, strict=True)
         ]
 
     @operation("write")
@@ -218,8 +217,3 @@ class KnowledgeStore(Store, contract.Knowledge):
 
     def _place(self, session_id: str) -> Place:
         return Place(self.subject, "session", check_id(session_id, "session_id"))
-
-
-def _minted_id(seed: str, place_in_batch: int) -> str:
-    """From a seed, so that every try of one request is told the same ids."""
-    return str(uuid.UUID(bytes=hashlib.sha256(f"{seed}/{place_in_batch}".encode()).digest()[:16], version=4))

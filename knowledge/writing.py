@@ -9,6 +9,7 @@ from knowledge import arrays
 from knowledge.corpora import OWN_VECTORS, Place, Space
 from knowledge.indexing import Index
 from vendostore.contract.entries import CheckedEntry
+from vendostore.core.db import rows, texts
 
 _PASSAGES = """%(model)s, %(width)s, %(owners)b, %(positions)b, %(starts)b, %(stops)b, %(sizes)b,
     %(term_counts)b, %(terms)b, %(vectors)b"""
@@ -31,7 +32,7 @@ def replace_passages(
     shard: int, corpus: int, entry_keys: Sequence[int], entry_sizes: Sequence[int], index: Index
 ) -> None:
     target = {"shard": shard, "corpus": corpus, "entry_keys": list(entry_keys)}
-    arrays.rows_with_arrays(_REPLACE, {**target, **_passage_params(entry_sizes, index)})
+    rows(_REPLACE, {**target, **_passage_params(entry_sizes, index)})
 
 
 def entry_size(text: str, metadata: str) -> int:
@@ -59,13 +60,13 @@ def write_entries(
         "seed": seed,
         "own_model": OWN_VECTORS,
         **_passage_params([entry_size(entry.text, entry.metadata) for entry in entries], index),
-        "ids": arrays.texts([entry.id for entry in entries]),
-        "contents": arrays.texts([entry.content for entry in entries]),
-        "metadata": arrays.texts([entry.metadata for entry in entries]),
-        "digests": arrays.texts([None if key is None else identity_digest(key) for key in keys]),
+        "ids": texts([entry.id for entry in entries]),
+        "contents": texts([entry.content for entry in entries]),
+        "metadata": texts([entry.metadata for entry in entries]),
+        "digests": texts([None if key is None else identity_digest(key) for key in keys]),
         "indexed": arrays.integers([entry.index for entry in entries]),
     }
-    first_seed, revisions, *stored = arrays.rows_with_arrays(_WRITE, params)[0]
+    first_seed, revisions, *stored = rows(_WRITE, params, binary=True)[0]
     if revisions is None:
         raise Space(*stored).mismatch(Space(index.model, params["width"]))
     return first_seed, list(revisions)
@@ -90,6 +91,6 @@ def _passage_params(entry_sizes: Sequence[int], index: Index) -> dict[str, Any]:
         "stops": arrays.integers([passage.stop for passage in passages]),
         "sizes": arrays.integers(sizes),
         "term_counts": arrays.integers([each.terms.count(" ") + bool(each.terms) for each in passages]),
-        "terms": arrays.texts([passage.terms for passage in passages]),
+        "terms": texts([passage.terms for passage in passages]),
         "vectors": arrays.vectors([passage.vector for passage in passages]),
     }

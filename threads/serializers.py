@@ -48,7 +48,7 @@ class Compaction(Envelope):
     replacing = serializers.ListField(
         child=serializers.DictField(),
         min_length=1,
-        help_text="The first messages, each with its id, revision and (best given) seq.",
+        help_text="The first messages, each with its id and revision, and optionally its seq.",
     )
     messages = serializers.ListField(child=serializers.DictField())
 

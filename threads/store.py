@@ -35,7 +35,7 @@ from vendostore.contract.filters import Filter
 from vendostore.contract.threads import MessageRef, StoredMessage, ThreadSummary
 from vendostore.contract.values import UNSET, Page, Unset
 from vendostore.core.conf import conf
-from vendostore.core.db import atomic, load_sql, rows
+from vendostore.core.db import atomic, load_sql, rows, texts
 from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.principals import Store, operation
@@ -290,8 +290,8 @@ class ThreadStore(Store, contract.Threads):
             **self.owner,
             "request": request_key,
             "thread_id": check_id(thread_id, "thread_id"),
-            "ids": ids,
-            "bodies": bodies,
+            "ids": texts(ids),
+            "bodies": texts(bodies),
             "title": batches.clean_title(title),
             "expected_tail": None if expected_tail is None else check_int(expected_tail, "expected_tail", -1),
             "prune": prune,

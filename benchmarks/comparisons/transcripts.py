@@ -12,7 +12,7 @@ from benchmarks.worker import Call
 SYNC, ADAPTER, SESSION, HISTORY = "sync API", "Agents adapter", "SQLAlchemySession", "langchain-postgres"
 _CALLS = 510
 _STORED_BYTES = """SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables
-    WHERE relname ~ '^vendostore_(thread|message|receipt)'"""
+    WHERE relname ~ '^vendostore_(thread|message|receipt|activities)'"""
 
 
 def run(bench: Bench) -> Iterator[Row]:

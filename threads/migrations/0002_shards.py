@@ -15,15 +15,7 @@ _IN_THREAD: dict[str, Any] = {
 }
 
 TABLES = [
-    Table(
-        "Thread",
-        "vendostore_thread",
-        {
-            "shard": shard_sql("old.subject"),
-            "top_revision": "(SELECT coalesce(max(revision), 0) "
-            "FROM vendostore_message_old WHERE thread_id = old.id)",
-        },
-    ),
+    Table("Thread", "vendostore_thread", {"shard": shard_sql("old.subject")}),
     Table(
         "ThreadOwner",
         "vendostore_thread",
@@ -44,6 +36,12 @@ FIRST = [
     "DROP TABLE vendostore_thread_activity",
     # Django adds this for LIKE, which nothing here uses.
     "DROP INDEX vendostore_thread_owners_public_id_5146f1db_like",
+]
+
+LAST = [
+    """UPDATE vendostore_threads thread SET top_revision = highest.revision FROM (
+        SELECT thread_id, max(revision) AS revision FROM vendostore_messages GROUP BY thread_id
+    ) highest WHERE thread.id = highest.thread_id""",
 ]
 
 CHANGES = [
@@ -179,4 +177,4 @@ class Migration(migrations.Migration):
         ("vendostore_threads", "0001_initial"),
     ]
 
-    operations = [Rebuild(CHANGES, TABLES, FIRST)]
+    operations = [Rebuild(CHANGES, TABLES, FIRST, LAST)]

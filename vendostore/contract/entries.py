@@ -1,5 +1,6 @@
 """The checks that every knowledge backend makes on entries and searches."""
 
+import hashlib
 import uuid
 from dataclasses import dataclass
 from typing import get_args, get_type_hints
@@ -42,14 +43,15 @@ class CheckedSearch:
     min_score: float | None
 
 
-def check_entries(entries: object, limits: Limits) -> list[CheckedEntry]:
+def check_entries(entries: object, limits: Limits, seed: str | None = None) -> list[CheckedEntry]:
+    """Missing ids are minted from `seed`, if given, so that every try of one request is told the same."""
     batch = fields.check_batch(entries, "entries", limits)
-    checked = [check_entry(entry, f"entries[{at}]", limits) for at, entry in enumerate(batch)]
+    checked = [check_entry(entry, f"entries[{at}]", limits, seed) for at, entry in enumerate(batch)]
     fields.check_distinct([entry.id for entry in checked], "entries")
     return checked
 
 
-def check_entry(entry: object, field: str, limits: Limits) -> CheckedEntry:
+def check_entry(entry: object, field: str, limits: Limits, seed: str | None = None) -> CheckedEntry:
     given = fields.check_keys(entry, field, _ENTRY_KEYS, ("content",))
     prefix = f"{field}." if field else ""
     entry_id, metadata, embedding = given.get("id"), given.get("metadata"), given.get("embedding")
@@ -64,7 +66,7 @@ def check_entry(entry: object, field: str, limits: Limits) -> CheckedEntry:
     # Passages are offsets into the content as it is read back. NUL and surrogates are escapes in its JSON.
     text = fields.storable(codec.decode(content)) if "\\u" in content else given["content"]
     return CheckedEntry(
-        id=str(uuid.uuid4()) if entry_id is None else fields.check_id(entry_id, prefix + "id"),
+        id=_mint_id(seed, field) if entry_id is None else fields.check_id(entry_id, prefix + "id"),
         content=content,
         metadata=metadata_json,
         identity_key=(metadata or {}).get("identity_key"),
@@ -96,6 +98,12 @@ def check_search(
         mode=mode,
         min_score=None if min_score is None else fields.check_number(min_score, "min_score"),
     )
+
+
+def _mint_id(seed: str | None, field: str) -> str:
+    if seed is None:
+        return str(uuid.uuid4())
+    return str(uuid.UUID(bytes=hashlib.sha256(f"{seed}{field}".encode()).digest()[:16], version=4))
 
 
 def _check_metadata_type(key: str, value: object, prefix: str) -> None:

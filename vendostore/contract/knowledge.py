@@ -229,6 +229,7 @@ class Knowledge(KnowledgeBackend):
         """Give an entry new content. `metadata` and `index` stay as they are unless given.
 
         With `expected_revision` the edit lands only on that revision. Without, an absent entry is created.
+        A vector of your own stays while the content does; new content needs a new `embedding`.
         """
 
     @abstractmethod

@@ -49,7 +49,7 @@ class StoredMessage(MessageRef):
 
 
 class Seen(NamedTuple):
-    """A message as it was read. `seq` tells it from one that was removed and written again under its id."""
+    """A message as it was read."""
 
     id: str
     revision: int

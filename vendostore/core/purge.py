@@ -1,20 +1,24 @@
 """Reclaiming the space of expired rows. Nothing depends on it: expiry is judged on each access."""
 
 import atexit
+import itertools
 import logging
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet, Value
+from django.db import OperationalError
+from django.db.models import QuerySet
+from psycopg.errors import LockNotAvailable
 
 from vendostore.contract.forks import PerProcess
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, borrowing, on_commit, rows
-from vendostore.core.db.columns import Sharded
 from vendostore.core.domains import domains
+
+# Takes a shard and the keys of its locked rows.
+Remove = Callable[[int, Sequence[int]], object]
 
 logger = logging.getLogger("vendostore")
 
@@ -28,8 +32,8 @@ _TAKE_TURN = """INSERT INTO vendostore_markers AS marker (name, value) VALUES ('
 
 class Purgeable(NamedTuple):
     rows: QuerySet[Any]
-    # Takes a shard and the keys of its locked rows. Without it they are simply deleted.
-    remove: Callable[[int, Sequence[Any]], object] | None = None
+    # Without it they are simply deleted.
+    remove: Remove | None = None
 
 
 @borrowing
@@ -38,7 +42,7 @@ def purge_expired(*, dry_run: bool = False) -> dict[str, int]:
     if not dry_run:
         rows(_TAKE_TURN, {"seconds": 0})
     return {
-        noun: purgeable.rows.count() if dry_run else _remove_in_batches(purgeable)
+        noun: purgeable.rows.count() if dry_run else _purge(purgeable)
         for domain in domains()
         for noun, purgeable in domain.purgeable().items()
     }
@@ -80,31 +84,35 @@ background = _Background()
 atexit.register(background.finish)
 
 
-def _remove_in_batches(purgeable: Purgeable) -> int:
-    """A cluster locks rows only within one shard, so the candidates are found first, without a lock."""
-    is_sharded = issubclass(purgeable.rows.model, Sharded)
+def _purge(purgeable: Purgeable) -> int:
+    if purgeable.remove:
+        return _remove_by_shard(purgeable.rows, purgeable.remove)
     total = 0
-    busy: list[Any] = []
-    while True:
-        found = purgeable.rows.exclude(pk__in=busy).values_list("shard" if is_sharded else Value(0), "pk")
-        by_shard = defaultdict(list)
-        for shard, key in found[:_BATCH]:
-            by_shard[shard].append(key)
-        for shard, keys in by_shard.items():
-            removed = _remove(purgeable, {"shard": shard} if is_sharded else {}, keys)
-            total += len(removed)
-            busy += set(keys) - set(removed)
-        if sum(map(len, by_shard.values())) < _BATCH:
-            return total
+    while keys := list(purgeable.rows.values_list("pk", flat=True)[:_BATCH]):
+        try:
+            with atomic():
+                # Shorter than PostgreSQL's wait for a deadlock, so that the purge is the one to give way.
+                rows("SET LOCAL lock_timeout = '200ms'")
+                total += purgeable.rows.filter(pk__in=keys).delete()[0]
+        except OperationalError as error:
+            if isinstance(error.__cause__, LockNotAvailable):
+                break
+            raise
+    return total
 
 
-def _remove(purgeable: Purgeable, shard: dict[str, int], keys: Sequence[Any]) -> list[Any]:
-    with atomic():
-        # A locked row is being written or purged by someone else. Locking checks its expiry again.
-        unlocked = purgeable.rows.filter(pk__in=keys, **shard).select_for_update(skip_locked=True)
-        locked = list(unlocked.values_list("pk", flat=True))
-        if purgeable.remove:
-            purgeable.remove(shard["shard"], locked)
-        else:
-            purgeable.rows.model.objects.filter(pk__in=locked, **shard).delete()
-    return locked
+def _remove_by_shard(expired: QuerySet[Any], remove: Remove) -> int:
+    """A cluster locks rows only within one shard, so the candidates are found first, without a lock."""
+    total = 0
+    busy: set[int] = set()
+    while candidates := list(expired.exclude(pk__in=busy).values_list("shard", "pk")[:_BATCH]):
+        for shard, group in itertools.groupby(sorted(candidates), lambda candidate: candidate[0]):
+            keys = {key for _, key in group}
+            with atomic():
+                # A locked row is being written or purged by someone else. Locking checks its expiry again.
+                unlocked = expired.filter(shard=shard, pk__in=keys).select_for_update(skip_locked=True)
+                locked = list(unlocked.values_list("pk", flat=True))
+                remove(shard, locked)
+            total += len(locked)
+            busy |= keys.difference(locked)
+    return total

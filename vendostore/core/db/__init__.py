@@ -1,5 +1,6 @@
 """Using the database: connections, statements and SQL functions, shards, and what models are made of."""
 
+from vendostore.core.db.arrays import texts
 from vendostore.core.db.borrowing import borrowing, release
 from vendostore.core.db.connections import atomic, connection, in_transaction, on_commit
 from vendostore.core.db.shards import owner, shard_of
@@ -17,4 +18,5 @@ __all__ = [
     "release",
     "rows",
     "shard_of",
+    "texts",
 ]
