@@ -13,12 +13,12 @@ from django.utils.html import format_html
 from django.utils.http import urlencode
 
 from elicitation.models import Question, UnownedQuestionId, UsedQuestionId
-from elicitation.records import key_of
 from elicitation.store import ElicitationStore
+from elicitation.stored_question import key_of
 from vendostore.contract.errors import VendostoreError
-from vendostore.core.inspecting import Action, Finder, ReadOnlyAdmin, Section, acting_for, exact_field
-from vendostore.core.inspecting.display import as_json, as_text, badge
-from vendostore.core.inspecting.paging import within
+from vendostore.core.admin.inspecting import Action, Finder, ReadOnlyAdmin, Section, acting_for, exact_field
+from vendostore.core.admin.inspecting.display import as_json, as_text, badge
+from vendostore.core.admin.inspecting.paging import within
 from vendostore.core.models import Session
 
 _LATEST = 5

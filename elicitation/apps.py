@@ -2,15 +2,16 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from django.core.checks import register
 from django.urls import URLPattern
 
 from vendostore.core import domains
 
 if TYPE_CHECKING:
-    from vendostore.core.principals import Principal
+    from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
-    from vendostore.core.transfer.records import Transfer
+    from vendostore.core.transfer.file_format import Transfer
+    from vendostore.core.waiting.socket import Socket, Topic
 
 
 class ElicitationConfig(domains.Domain):
@@ -19,9 +20,6 @@ class ElicitationConfig(domains.Domain):
     verbose_name = "Questions"
 
     def ready(self) -> None:
-        from elicitation.checks import check_channel_layer
-
-        register(check_channel_layer, "vendostore")
         import_module("elicitation.delivery")  # It listens for the deletion of sessions.
 
     def after_migrating(self) -> None:
@@ -34,8 +32,8 @@ class ElicitationConfig(domains.Domain):
 
         return {"elicitation": ElicitationStore(principal)}
 
-    def routes(self) -> Sequence[URLPattern]:
-        from elicitation.views import routes
+    def routes(self) -> Sequence["Route"]:
+        from elicitation.routes import routes
 
         return routes
 
@@ -44,10 +42,15 @@ class ElicitationConfig(domains.Domain):
 
         return urlpatterns
 
-    def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
-        from elicitation.asgi import Waits
+    def topics(self) -> Mapping[str, "Topic"]:
+        from elicitation.topics import topics
 
-        return Waits(application, prefix)
+        return topics
+
+    def sockets(self) -> Mapping[str, type["Socket"]]:
+        from elicitation.inbox.socket import InboxSocket
+
+        return {"inbox/ws": InboxSocket}
 
     def purgeable(self) -> Mapping[str, "Purgeable"]:
         from elicitation.retention import past_retention
@@ -58,8 +61,3 @@ class ElicitationConfig(domains.Domain):
         from elicitation.transfer import transfer
 
         return transfer
-
-    def readiness(self) -> Mapping[str, str]:
-        from elicitation.hub import hub
-
-        return {"redis": hub.redis_state()}

@@ -9,14 +9,14 @@ from django import db
 from django.dispatch import receiver
 
 from elicitation import models
-from elicitation.hub import hub
 from elicitation.listing import list_questions, ownership
-from elicitation.records import COLUMNS, Record, key_of
+from elicitation.stored_question import COLUMNS, StoredQuestion, key_of
 from vendostore.contract.elicitation import DELETED, Execution
 from vendostore.contract.questions import Question, no_such_question
 from vendostore.contract.values import Page
 from vendostore.core.db import load_sql, on_commit, rows, shard_of
 from vendostore.core.signals import sessions_deleting
+from vendostore.core.waiting.hub import hub
 
 Value = TypeVar("Value")
 
@@ -35,7 +35,7 @@ def announce(subject: str, keys: Iterable[str], *, inbox: bool) -> None:
 
 
 def watch_result(subject: str, id: str, seen: Question | None) -> Future[Question]:
-    def closed(record: Record | None) -> Question | None:
+    def closed(record: StoredQuestion | None) -> Question | None:
         nonlocal seen
         if record is None:
             if seen is None:
@@ -82,11 +82,11 @@ class InboxWatch:
             hub.forget(listener)
 
 
-def _watch(subject: str, id: str, judge: Callable[[Record | None], Value | None]) -> Future[Value]:
+def _watch(subject: str, id: str, judge: Callable[[StoredQuestion | None], Value | None]) -> Future[Value]:
     """A future for the first value that `judge` finds in the row, which is None once it is deleted."""
     watch: Future[Value] = Future()
 
-    def on_news(record: Record | None) -> None:
+    def on_news(record: StoredQuestion | None) -> None:
         with contextlib.suppress(InvalidStateError):  # Cancelled meanwhile.
             try:
                 if (value := judge(record)) is not None:
@@ -102,14 +102,14 @@ def _watch(subject: str, id: str, judge: Callable[[Record | None], Value | None]
     return watch
 
 
-def _probe_questions(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int, Record | None]]:
+def _probe_questions(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int, StoredQuestion | None]]:
     # Array literals are joined here: the driver takes far longer to adapt 10,000 items.
     params = {
         "shards": "{" + ",".join([shard for shard, _ in known]) + "}",
         "keys": "{" + ",".join([key for _, key in known]) + "}",
         "revisions": "{" + ",".join([str(revision or 0) for revision in known.values()]) + "}",
     }
-    changed = {(row[0], row[1]): Record(*row[1:]) for row in rows(_CHANGED, params, binary=True)}
+    changed = {(row[0], row[1]): StoredQuestion(*row[1:]) for row in rows(_CHANGED, params, binary=True)}
     return {
         name: (record.revision, record) if record.id else (_GONE, None) for name, record in changed.items()
     }

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from elicitation.records import COLUMNS, Record
+from elicitation.stored_question import COLUMNS, StoredQuestion
 from vendostore.contract.fields import check_bool, check_choice, check_id, check_page_size
 from vendostore.contract.questions import Question
 from vendostore.contract.values import Page
 from vendostore.core.conf import conf
 from vendostore.core.db import borrowing, load_sql, owner, rows, shard_of
 from vendostore.core.db.cursors import make_cursor, read_cursor
+from vendostore.core.http.payloads import payload_rows
 
 STATUS_FILTERS = {
     "pending": "q.status = 'pending' AND q.due_at > statement_timestamp()",
@@ -65,10 +66,10 @@ def list_questions(
     sql = load_sql("elicitation", "list_questions").format(
         columns=COLUMNS, conditions=" AND ".join(conditions), direction=direction
     )
-    page = rows(sql, params, binary=True)
+    page = payload_rows(sql, params, "prompt", "answer")
     more = bool(page) and page[0][2] > len(page)
     return Page(
-        items=[Record(*row[3:]).question() for row in page],
+        items=[StoredQuestion(*row[3:]).question() for row in page],
         next_cursor=make_cursor(listing, page[-1][:2]) if more else None,
     )
 

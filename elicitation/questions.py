@@ -12,11 +12,10 @@ from django.db import connections
 from elicitation import delivery, models
 from elicitation.answers import check_answer, same_json
 from elicitation.encryption import Envelope
-from elicitation.hub import hub
 from elicitation.listing import list_questions
 from elicitation.prompts import Lifetime, check_lifetime, encode_prompt
-from elicitation.records import Record, key_of, select_one
 from elicitation.restores import notice_restore
+from elicitation.stored_question import StoredQuestion, key_of, select_one
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import (
@@ -30,9 +29,10 @@ from vendostore.contract.errors import (
 from vendostore.contract.fields import check_bool, check_choice, check_id, check_keys
 from vendostore.contract.questions import Mode, Question, Questions, Status, no_such_question
 from vendostore.contract.values import Page
+from vendostore.core.auth.principals import Principal, Store, operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, borrowing, in_transaction, release, rows
-from vendostore.core.principals import Principal, Store, operation
+from vendostore.core.waiting.hub import hub
 
 ANSWERS = ("accept", "decline", "cancel")
 
@@ -173,7 +173,7 @@ class QuestionStore(Store, Questions):
 
     def _store(
         self, id: str, session_id: str, prompt: str, tool_input: str | None, lifetime: Lifetime, replace: bool
-    ) -> Record:
+    ) -> StoredQuestion:
         envelope = Envelope(self.subject, check_id(session_id, "session_id"), check_id(id, "id"))
         key, sealed = key_of(self.subject, id), envelope.seal("prompt", prompt)
         params = {
@@ -197,9 +197,9 @@ class QuestionStore(Store, Questions):
         if verdict == "too_far":
             conf().enforce("max_question_seconds", math.inf, "expires_at")
         delivery.announce(self.subject, [other_key.hex] if other_key else [], inbox=True)
-        return Record(key, *envelope, 1, sealed, created_at, expires_at)
+        return StoredQuestion(key, *envelope, 1, sealed, created_at, expires_at)
 
-    def _repeated(self, id: str, session_id: str, prompt: str, tool_input: str | None) -> Record:
+    def _repeated(self, id: str, session_id: str, prompt: str, tool_input: str | None) -> StoredQuestion:
         """The stored question, if the caller has asked exactly that again."""
         record = self._find(id, session_id)
         if record and same_json(record.envelope.open("prompt", record.prompt), codec.decode(prompt)):
@@ -213,20 +213,20 @@ class QuestionStore(Store, Questions):
             "so that an answer to the old question cannot reach the new one."
         )
 
-    def _find(self, id: str, session_id: str | None = None) -> Record | None:
+    def _find(self, id: str, session_id: str | None = None) -> StoredQuestion | None:
         return self._by_id("vendostore_find_question", id, session_id)
 
-    def _lock(self, id: str, session_id: str | None = None) -> Record | None:
+    def _lock(self, id: str, session_id: str | None = None) -> StoredQuestion | None:
         return self._by_id("vendostore_lock_question", id, session_id)
 
-    def _by_id(self, function: str, id: str, session_id: str | None) -> Record | None:
+    def _by_id(self, function: str, id: str, session_id: str | None) -> StoredQuestion | None:
         if session_id is not None:
             check_id(session_id, "session_id")
         params = {**self.owner, "key": key_of(self.subject, check_id(id, "id"))}
         record = select_one(f"{function}(%(shard)s, %(subject)s, %(key)s)", params)
         return record if record and session_id in (None, record.session_id) else None
 
-    def _slot_holder(self, session_id: str) -> Record | None:
+    def _slot_holder(self, session_id: str) -> StoredQuestion | None:
         params = {**self.owner, "session_id": check_id(session_id, "session_id")}
         return select_one("vendostore_find_pending(%(shard)s, %(subject)s, %(session_id)s)", params)
 
@@ -234,7 +234,7 @@ class QuestionStore(Store, Questions):
         deleted = rows(_IS_DELETED, {**self.owner, "key": key_of(self.subject, id)})[0][0]
         return no_such_question(id, deleted=True) if deleted else no_such_question(id)
 
-    def _close(self, record: Record, status: str, answer: str | None) -> Record | None:
+    def _close(self, record: StoredQuestion, status: str, answer: str | None) -> StoredQuestion | None:
         """The closed question, or None if something else closed it first."""
         closed = select_one(
             _CLOSE,
@@ -250,11 +250,11 @@ class QuestionStore(Store, Questions):
             delivery.announce(self.subject, [record.key], inbox=True)
         return closed
 
-    def _revise(self, record: Record, **values: Any) -> None:
+    def _revise(self, record: StoredQuestion, **values: Any) -> None:
         """Write to a question that the caller has locked."""
         row = models.Question.objects.of(self.subject).filter(key=record.key)
         row.update(revision=record.revision + 1, **values)
 
 
-def already_resolved(record: Record) -> AlreadyResolved:
+def already_resolved(record: StoredQuestion) -> AlreadyResolved:
     return AlreadyResolved(f"The question {record.id!r} is closed: {record.status}.", status=record.status)

@@ -30,12 +30,12 @@ def notice_restore() -> bool:
     Call it before a call is approved, claimed or reported as waiting to run.
     """
     origin, known = rows(_origins_sql())[0]
-    if origin == known:
+    if known and _is_same(origin, known):
         return False
     with atomic():
         # A store that has no marker yet starts here.
         marker, _ = Marker.objects.select_for_update().get_or_create(name=_MARKER, defaults={"value": origin})
-        if marker.value != origin:
+        if not _is_same(origin, marker.value):
             unclaimed = Question.objects.filter(
                 status="accept", run_state="", tool_input__isnull=False, answer_wiped=False
             )
@@ -43,6 +43,11 @@ def notice_restore() -> bool:
             Marker.objects.filter(name=_MARKER).update(value=origin, changed_at=Clock())
             logger.warning("This database was restored. Approved calls closed as interrupted: %d", count)
     return True
+
+
+def _is_same(origin: str, known: str) -> bool:
+    """A role that may not see the server gives fewer parts."""
+    return all(ours == theirs for ours, theirs in zip(origin.split("/"), known.split("/"), strict=False))
 
 
 @functools.cache

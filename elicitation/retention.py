@@ -20,7 +20,7 @@ def past_retention() -> Mapping[str, Purgeable]:
     old = Question.objects.alias(closing=CLOSING_TIME).filter(closing__lte=Now() - span(retention))
     return {
         "questions": Purgeable(old.filter(is_call=False)),
-        "fallbacks": Purgeable(old.filter(is_call=True).exclude(run_state="running", due_at__gt=Now())),
+        "parked calls": Purgeable(old.filter(is_call=True).exclude(run_state="running", due_at__gt=Now())),
         "question ids": Purgeable(UsedQuestionId.objects.filter(expires_at__lte=forgotten)),
         "unowned question ids": Purgeable(UnownedQuestionId.objects.filter(expires_at__lte=forgotten)),
     }

@@ -10,16 +10,16 @@ from elicitation import delivery
 from elicitation.answers import same_json
 from elicitation.prompts import check_lifetime, encode_prompt, join_object
 from elicitation.questions import QuestionStore, already_resolved
-from elicitation.records import Record
 from elicitation.restores import notice_restore
+from elicitation.stored_question import StoredQuestion
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import Claim, Elicitation, Execution, ParkedCall
 from vendostore.contract.errors import AlreadyClaimed, AlreadyPending, AlreadyResolved, NotFound
 from vendostore.contract.fields import check_bool, check_name, check_text
+from vendostore.core.auth.principals import operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, rows
-from vendostore.core.principals import operation
 
 _HOLD_CLAIM = "SELECT vendostore_hold_claim(%(shard)s, %(subject)s, %(key)s, %(lease)s, %(seconds)s)"
 _NOTE_CLAIM = "SELECT vendostore_note_claim(%(shard)s, %(key)s)"
@@ -125,13 +125,13 @@ class ElicitationStore(QuestionStore, Elicitation):
         self._release_connection()
         return delivery.watch_execution(self.subject, id)
 
-    def _lock_call(self, id: str) -> Record:
+    def _lock_call(self, id: str) -> StoredQuestion:
         record = self._require_call(id, self._lock(id))
         # A worker with the wrong secret fails here, before it uses up the claim or the outcome.
         record.envelope.open("prompt", record.prompt)
         return record
 
-    def _require_call(self, id: str, record: Record | None) -> Record:
+    def _require_call(self, id: str, record: StoredQuestion | None) -> StoredQuestion:
         if record is None:
             raise self._absence(id)
         record.require_call()
@@ -155,14 +155,14 @@ def encode_outcome(success: object, result: object, error: object) -> str:
     return join_object({name: codec.encode(value, name, conf()) for name, value in parts.items()})
 
 
-def _require_approval(record: Record) -> None:
+def _require_approval(record: StoredQuestion) -> None:
     if record.status == "pending":
         raise AlreadyPending(f"The call {record.id!r} is still waiting for its answer.")
     if record.status != "accept":
         raise already_resolved(record)
 
 
-def _require_lease(record: Record, lease: str | None) -> None:
+def _require_lease(record: StoredQuestion, lease: str | None) -> None:
     held = lease and record.lease and secrets.compare_digest(lease.encode(), record.lease.encode())
     if not held or record.run_state != "running":
         state = record.run_state or "unclaimed"

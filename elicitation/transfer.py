@@ -7,9 +7,9 @@ from elicitation import models
 from elicitation.answers import check_answer
 from elicitation.encryption import Envelope
 from elicitation.prompts import encode_prompt
-from elicitation.records import key_of
 from elicitation.restores import notice_restore
 from elicitation.store import encode_outcome
+from elicitation.stored_question import key_of
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import invalid
@@ -26,8 +26,8 @@ from vendostore.contract.questions import Status
 from vendostore.core.conf import conf
 from vendostore.core.db import rows
 from vendostore.core.transfer.exporting import each_row, live, owned
+from vendostore.core.transfer.file_format import Transfer, Write, check_fields, check_hex, check_time, history
 from vendostore.core.transfer.loading import Loading, Table
-from vendostore.core.transfer.records import Transfer, Write, check_fields, check_hex, check_time, history
 from vendostore.core.transfer.sessions import session_key
 
 INTERRUPTED = "approved calls closed as interrupted, since they may have run after the export"

@@ -1,14 +1,13 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from django.urls import URLPattern
-
 from vendostore.core import domains
 from vendostore.core.signals import sessions_deleting
 
 if TYPE_CHECKING:
-    from vendostore.core.principals import Principal
-    from vendostore.core.transfer.records import Transfer
+    from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.routes import Route
+    from vendostore.core.transfer.file_format import Transfer
 
 
 class KnowledgeConfig(domains.Domain):
@@ -26,15 +25,10 @@ class KnowledgeConfig(domains.Domain):
 
         return {"knowledge": KnowledgeStore(principal), "tools": ToolStore(principal)}
 
-    def routes(self) -> Sequence[URLPattern]:
-        from knowledge.views import routes
+    def routes(self) -> Sequence["Route"]:
+        from knowledge.routes import routes
 
         return routes
-
-    def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
-        from knowledge.admission import admit_writes
-
-        return admit_writes(application, prefix)
 
     def transfer(self) -> "Transfer":
         from knowledge.transfer import transfer
@@ -42,7 +36,7 @@ class KnowledgeConfig(domains.Domain):
         return transfer
 
     def erase(self, subject: str) -> None:
-        from knowledge.mirror.cache import forget_on_commit
+        from knowledge.search.mirror.cache import forget_on_commit
         from knowledge.toolsets import remove_toolsets
 
         remove_toolsets(subject, None)
@@ -56,7 +50,7 @@ class KnowledgeConfig(domains.Domain):
 
 
 def _forget_sessions(subject: str, session_keys: Sequence[int], **_: Any) -> None:
-    from knowledge.mirror.cache import forget_on_commit
+    from knowledge.search.mirror.cache import forget_on_commit
     from vendostore.core.models import Session
 
     names = set(Session.objects.of(subject).filter(pk__in=session_keys).values_list("public_id", flat=True))

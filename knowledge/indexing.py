@@ -6,7 +6,7 @@ from typing import NamedTuple
 from knowledge import passages
 from knowledge.corpora import NO_VECTORS, OWN_VECTORS
 from knowledge.embedders.pool import embedding_pool
-from knowledge.terms import index_terms
+from knowledge.search.terms import index_terms
 from vendostore.contract.entries import CheckedEntry
 from vendostore.contract.errors import invalid
 from vendostore.contract.knowledge import CallOptions
@@ -37,7 +37,11 @@ def configured_model() -> str:
     return NO_VECTORS if pool is None else pool.model
 
 
-def index_entries(entries: Sequence[CheckedEntry], field: str, options: CallOptions | None) -> Index:
+def index_entries(
+    subject: str, entries: Sequence[CheckedEntry], field: str, options: CallOptions | None
+) -> Index:
+    advice = "Send smaller batches, or store long content with index=False."
+    conf().enforce("max_embed_bytes", sum(len(entry.text.encode()) for entry in entries), field, advice)
     widths = {None if entry.vector is None else len(entry.vector) for entry in entries if entry.text}
     if len(widths) > 1:
         raise invalid(field, "must all have an embedding of the same width, or all have none")
@@ -45,21 +49,17 @@ def index_entries(entries: Sequence[CheckedEntry], field: str, options: CallOpti
         return Index(
             OWN_VECTORS, [_unembedded(e.text, _OWN_VECTOR_PASSAGE_LENGTH, e.vector) for e in entries]
         )
-    texts = [entry.text for entry in entries]
-    if embedding_pool():
-        advice = "Send smaller batches, or store long content with index=False."
-        conf().enforce("max_embed_bytes", sum(len(text.encode()) for text in texts), field, advice)
-    return index_texts(texts, options)
+    return index_texts(subject, [entry.text for entry in entries], options)
 
 
-def index_texts(texts: Sequence[str], options: CallOptions | None) -> Index:
+def index_texts(subject: str, texts: Sequence[str], options: CallOptions | None) -> Index:
     """Index cleaned texts with the configured embedder, if there is one."""
     pool = embedding_pool()
     if pool is None or not any(texts):
         return Index(configured_model(), [_unembedded(text, _KEYWORD_PASSAGE_LENGTH, None) for text in texts])
     spans = pool.split(texts)
     pieces = [text[start:stop] for text, its in zip(texts, spans, strict=True) for start, stop in its]
-    indexed = zip(map(index_terms, pieces), pool.embed_passages(pieces, options), strict=True)
+    indexed = zip(map(index_terms, pieces), pool.embed_passages(subject, pieces, options), strict=True)
     return Index(pool.model, [[Passage(*span, *next(indexed)) for span in its] for its in spans])
 
 

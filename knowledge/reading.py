@@ -16,6 +16,7 @@ from vendostore.core.conf import conf
 from vendostore.core.db import load_sql, rows
 from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.filters import filter_sql
+from vendostore.core.http.payloads import payload_rows
 
 WHOLE = "public_id, content, metadata, revision, created_at"
 
@@ -75,7 +76,9 @@ def list_artifacts(place: Place, paging: Paging) -> Page[Artifact]:
 
 
 def _find(place: Place, columns: str, **key: str | None) -> tuple[Any, ...] | None:
-    found = rows(f"SELECT {columns} FROM {_FIND}", {**place.params(), **key}, binary=True)
+    sql, params = f"SELECT {columns} FROM {_FIND}", {**place.params(), **key}
+    payloads = [column for column in ("content", "metadata") if column in columns]
+    found = payload_rows(sql, params, *payloads) if payloads else rows(sql, params, binary=True)
     return found[0] if found else None
 
 
@@ -85,7 +88,7 @@ def _list(listing: str, sql: str, params: Mapping[str, Any], paging: Paging) -> 
         size, max_bytes = check_page_size(paging[0], "limit", conf()), conf().max_page_bytes
         after = read_cursor(listing, paging[1]) or 0
     window = {"after": after, "limit": size + 1, "max_bytes": max_bytes}
-    found = rows(sql, {**params, **window}, binary=True)
+    found = payload_rows(sql, {**params, **window}, "content", "metadata")
     kept = [row for row in found[:size] if row[2] is not None]
     next_cursor = make_cursor(listing, kept[-1][0]) if len(kept) < len(found) else None
     return Page(items=[row[1:] for row in kept], next_cursor=next_cursor)

@@ -4,10 +4,11 @@ import dataclasses
 import uuid
 from collections.abc import Sequence
 
-from knowledge import reading, search
+from knowledge import reading
 from knowledge.corpora import NO_VECTORS, OWN_VECTORS, Place
 from knowledge.indexing import configured_model, index_entries
-from knowledge.mirror.cache import forget_on_commit
+from knowledge.search import searching
+from knowledge.search.mirror.cache import forget_on_commit
 from knowledge.writing import write_entries
 from vendostore.contract import codec
 from vendostore.contract import knowledge as contract
@@ -26,16 +27,18 @@ from vendostore.contract.knowledge import (
     WrittenEntry,
 )
 from vendostore.contract.values import Page
+from vendostore.core.auth.principals import Store, operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, rows
 from vendostore.core.db.revisions import check_expected, require_revision
-from vendostore.core.principals import Store, operation
 from vendostore.core.sessions import SessionStore, lock_session
 
 _REMOVE = "SELECT vendostore_remove_entries(%(shard)s, %(subject)s, %(name)s, %(entry_id)s)"
 
 
 class KnowledgeStore(Store, contract.Knowledge):
+    """A write with a `request_key` takes effect once, however often REST passes it on."""
+
     @property
     def semantic_recall_capable(self) -> bool:
         return configured_model() != NO_VECTORS
@@ -49,13 +52,12 @@ class KnowledgeStore(Store, contract.Knowledge):
         options: CallOptions | None = None,
         request_key: str | None = None,
     ) -> list[WrittenEntry]:
-        """With a `request_key` it takes effect once, however often REST passes it on."""
         place = self._place(session_id)
         seed = uuid.uuid4().hex
         checked = check_entries(entries, conf(), seed)
         if not checked:
             return []
-        index = index_entries(checked, "entries", options)
+        index = index_entries(self.subject, checked, "entries", options)
         first_seed, revisions = write_entries(place, checked, index, request_key=request_key, seed=seed)
         if first_seed != seed:
             checked = check_entries(entries, conf(), first_seed)
@@ -115,7 +117,7 @@ class KnowledgeStore(Store, contract.Knowledge):
         options: CallOptions | None = None,
     ) -> list[Hit]:
         request = check_search(query, k, filter, embedding, mode, min_score, conf())
-        found = search.search(self._place(session_id), request, options)
+        found = searching.search(self._place(session_id), request, options)
         decoded = codec.decode_all([each.entry.metadata for each in found])
         return [
             Hit(
@@ -132,7 +134,7 @@ class KnowledgeStore(Store, contract.Knowledge):
 
     @operation("read")
     def warm(self, session_id: str) -> None:
-        search.warm(self._place(session_id))
+        searching.warm(self._place(session_id))
 
     @operation("read")
     def get(self, session_id: str, entry_id: str) -> Entry | None:
@@ -198,7 +200,7 @@ class KnowledgeStore(Store, contract.Knowledge):
                     width=len(own.vector),
                 )
             entry = dataclasses.replace(entry, vector=own.vector)
-        passages = index_entries([entry], "content", options)
+        passages = index_entries(self.subject, [entry], "content", options)
         with atomic():
             lock_session(self.subject, place.name)
             revision, kept = reading.by_id(place, entry.id, "revision, metadata") or (None, "{}")

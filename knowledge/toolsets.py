@@ -7,9 +7,9 @@ from knowledge import reading
 from knowledge.arrays import read_vectors
 from knowledge.corpora import Place
 from knowledge.indexing import Index, Passage, configured_model, index_entries
-from knowledge.mirror.cache import forget_on_commit
-from knowledge.search import search
-from knowledge.terms import spell_out
+from knowledge.search.mirror.cache import forget_on_commit
+from knowledge.search.searching import search
+from knowledge.search.terms import spell_out
 from knowledge.writing import write_entries
 from vendostore.contract import codec, fields
 from vendostore.contract import tools as contract
@@ -18,10 +18,11 @@ from vendostore.contract.entries import CheckedEntry, check_search
 from vendostore.contract.errors import invalid
 from vendostore.contract.knowledge import CallOptions
 from vendostore.contract.tools import Tool, ToolHit
+from vendostore.core.auth.principals import Store, operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, owner, rows
 from vendostore.core.db.revisions import check_expected, require_revision
-from vendostore.core.principals import Store, operation
+from vendostore.core.http.payloads import payload_rows
 
 MCP_EXTRAS = ("title", "annotations", "outputSchema", "icons", "execution", "_meta")
 _FIELDS = tuple(field.name for field in dataclasses.fields(Tool))
@@ -53,7 +54,7 @@ class ToolStore(Store, contract.Tools):
         passages = _reusable_passages(place)
         changed = [entry for entry in entries if (entry.id, entry.content) not in passages]
         if revision is None or changed or stored != definitions:
-            fresh = index_entries(changed, "tools", options)
+            fresh = index_entries(self.subject, changed, "tools", options)
             passages.update(zip(((each.id, each.content) for each in changed), fresh.passages, strict=True))
             index = Index(fresh.model, [passages[entry.id, entry.content] for entry in entries])
             revision = _replace(place, entries, index, expected)
@@ -121,7 +122,7 @@ def tool_as_entry(tool: object, field: str) -> CheckedEntry:
 
 
 def _read(place: Place) -> tuple[int, list[str]] | None:
-    found = rows(_READ, place.params(), binary=True)
+    found = payload_rows(_READ, place.params(), "array_to_string(definitions, '')")
     return (found[0][0], found[0][1]) if found else None
 
 

@@ -13,7 +13,7 @@ from knowledge import models
 from knowledge.arrays import read_vectors
 from knowledge.corpora import NO_VECTORS, Space
 from knowledge.indexing import Index, Passage
-from knowledge.terms import index_terms
+from knowledge.search.terms import index_terms
 from knowledge.toolsets import tool_as_entry
 from knowledge.writing import entry_size, identity_digest, replace_passages
 from vendostore.contract.codec import JsonObject
@@ -24,8 +24,8 @@ from vendostore.contract.vectors import Vectors
 from vendostore.core.conf import conf
 from vendostore.core.models import Session
 from vendostore.core.transfer.exporting import each_row, live, owned
+from vendostore.core.transfer.file_format import Transfer, Write, check_fields, history
 from vendostore.core.transfer.loading import Loading, Queued, Table
-from vendostore.core.transfer.records import Transfer, Write, check_fields, history
 
 _ENTRY = ("id", "content", "metadata", "index")
 # `version` rises with each write to a session, and so tells which of an artifact's entries is the latest.

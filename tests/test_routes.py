@@ -11,9 +11,9 @@ import pytest
 
 from tests.support.routes import SECRET
 from tests.support.servers import api_client, bearer, make_key
-from vendostore.core.domains import domains
-from vendostore.core.principals import SCOPES
-from vendostore.core.rest.documentation import openapi_schema
+from vendostore.core.auth.principals import SCOPES
+from vendostore.core.http.openapi import openapi_schema
+from vendostore.core.http.viewsets import url_patterns
 
 CASES = [
     case
@@ -36,8 +36,7 @@ def send(client, case, ids, **options):
 def test_every_route_has_a_case():
     routes = {
         f"{method.upper()} /{str(pattern.pattern).rstrip('/').replace('<', '{').replace('>', '}')}"
-        for domain in domains()
-        for pattern in domain.routes()
+        for pattern in url_patterns()
         for method in pattern.callback.actions
         if method != "head"
     }

@@ -3,14 +3,14 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from django.db.models.functions import Now
-from django.urls import URLPattern
 
 from vendostore.core import domains
 
 if TYPE_CHECKING:
-    from vendostore.core.principals import Principal
+    from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
-    from vendostore.core.transfer.records import Transfer
+    from vendostore.core.transfer.file_format import Transfer
 
 
 class ThreadsConfig(domains.Domain):
@@ -23,8 +23,8 @@ class ThreadsConfig(domains.Domain):
 
         return {"threads": ThreadStore(principal)}
 
-    def routes(self) -> Sequence[URLPattern]:
-        from threads.views import routes
+    def routes(self) -> Sequence["Route"]:
+        from threads.routes import routes
 
         return routes
 

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from threads import batches, compaction, listing, records
+from threads import batches, compaction, listing, thread_fields
 from threads.locks import (
     lock_existing,
     lock_new,
@@ -17,8 +17,8 @@ from threads.locks import (
     thread_exists,
 )
 from threads.models import Thread
-from threads.windows import MessageRow, Window
-from vendostore.contract import codec
+from threads.windows import MessageRow, Window, encode_page
+from vendostore.contract import codec, wire
 from vendostore.contract import threads as contract
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, SeqConflict
@@ -34,11 +34,11 @@ from vendostore.contract.fields import (
 from vendostore.contract.filters import Filter
 from vendostore.contract.threads import MessageRef, StoredMessage, ThreadSummary
 from vendostore.contract.values import UNSET, Page, Unset
+from vendostore.core.auth.principals import Store, operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, load_sql, rows, texts
 from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.revisions import check_expected, require_revision
-from vendostore.core.principals import Store, operation
 
 # Leaves room for the positions that the store assigns after a caller's.
 MAX_SEQ = MAX_INTEGER // 2
@@ -151,7 +151,7 @@ class ThreadStore(Store, contract.Threads):
         ).read_messages()
 
     @operation("read")
-    def page_of_text(
+    def encoded_page(
         self,
         thread_id: str,
         last: int | None = None,
@@ -160,14 +160,14 @@ class ThreadStore(Store, contract.Threads):
         before_seq: int | None = None,
         limit: int | None = None,
         cursor: str | None = None,
-    ) -> Page[MessageRow]:
-        """A page of `list` with each message as stored, for replies that need not parse it."""
+    ) -> wire.Encoded[Page[StoredMessage]]:
+        """A page of `list`, with the stored text spliced in: parsing it would be most of a request's time."""
         window = Window.checked(self.subject, thread_id, last, after_seq, before_seq, whole_turns)
         if position := read_cursor(f"messages/{thread_id}", cursor):
             window = Window(self.subject, thread_id, *position)
         found, rest = window.read_page(check_page_size(limit, "limit", conf()))
         next_cursor = make_cursor(f"messages/{thread_id}", [rest.after, rest.through]) if rest else None
-        return Page(items=found, next_cursor=next_cursor)
+        return encode_page(found, next_cursor)
 
     @operation("write")
     def pop(self, thread_id: str) -> StoredMessage | None:
@@ -214,7 +214,7 @@ class ThreadStore(Store, contract.Threads):
             copy = lock_new(self.subject, copy_id)
             params = {"shard": lock.shard, "source": lock.key, "through": through, "copy": copy.key}
             rows(_COPY, {**params, "revision": copy.revision_floor + 1})
-            return records.fill(copy, **source)
+            return thread_fields.fill(copy, **source)
 
     @operation("write")
     def create(
@@ -225,15 +225,15 @@ class ThreadStore(Store, contract.Threads):
         metadata: JsonObject | None = None,
         ttl_seconds: float | None = None,
     ) -> contract.Thread:
-        columns = records.columns(title, metadata, UNSET, ttl_seconds)
+        columns = thread_fields.columns(title, metadata, UNSET, ttl_seconds)
         with atomic():
             lock = lock_new(self.subject, str(uuid.uuid4()) if thread_id is None else thread_id)
             lock.touch()
-            return records.fill(lock, **columns)
+            return thread_fields.fill(lock, **columns)
 
     @operation("read")
     def get(self, thread_id: str) -> contract.Thread | None:
-        return records.find(self.subject, check_id(thread_id, "thread_id"))
+        return thread_fields.find(self.subject, check_id(thread_id, "thread_id"))
 
     @operation("write")
     def update(
@@ -248,14 +248,14 @@ class ThreadStore(Store, contract.Threads):
     ) -> contract.Thread:
         # The reply holds the stored state.
         self.principal.require("read")
-        columns = records.columns(title, metadata, state, ttl_seconds)
+        columns = thread_fields.columns(title, metadata, state, ttl_seconds)
         expected = check_expected(expected_revision)
         with atomic():
             lock = lock_existing(self.subject, thread_id)
             thread = Thread.objects.only("revision", *columns).get(shard=lock.shard, pk=lock.key)
             require_revision(thread.revision, expected)
             lock.touch()
-            return records.fill(lock, **thread.changes(columns))
+            return thread_fields.fill(lock, **thread.changes(columns))
 
     @operation("write")
     def delete(self, thread_id: str) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from django.db.models.functions import Greatest
 
-from threads import batches, records
+from threads import batches, thread_fields
 from threads.models import Message, Receipt, Thread, ThreadOwner
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, invalid
@@ -13,8 +13,7 @@ from vendostore.contract.fields import check_id, check_int, check_name, check_ob
 from vendostore.contract.values import UNSET
 from vendostore.core.db import rows
 from vendostore.core.transfer.exporting import each_row, live
-from vendostore.core.transfer.loading import Loading, Queued, Table
-from vendostore.core.transfer.records import (
+from vendostore.core.transfer.file_format import (
     Transfer,
     Write,
     check_fields,
@@ -24,6 +23,7 @@ from vendostore.core.transfer.records import (
     lifetime,
     revision_floor,
 )
+from vendostore.core.transfer.loading import Loading, Queued, Table
 
 _THREAD_FIELDS = (
     *("title", "metadata", "state", "revision", "next_seq"),
@@ -60,7 +60,7 @@ def _load_thread(loading: Loading, record: JsonObject) -> None:
         "public_id": check_id(record["id"], "id"),
         "next_seq": check_int(record["next_seq"], "next_seq"),
         "updated_at": check_time(record, "updated_at"),
-        **records.columns(title, metadata, record["state"], UNSET),
+        **thread_fields.columns(title, metadata, record["state"], UNSET),
         **history(record),
         **lifetime(record),
         **revision_floor(record),

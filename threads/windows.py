@@ -1,14 +1,17 @@
 """Reading part of a transcript, whole or a page at a time, with the messages still as JSON text."""
 
+import json
 from collections.abc import Iterator
+from json.encoder import encode_basestring
 from typing import Any, NamedTuple, Self
 
 from threads.turns import last_cut
-from vendostore.contract import codec
+from vendostore.contract import codec, wire
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import MAX_INTEGER, check_bool, check_id, check_int
 from vendostore.core.conf import conf
-from vendostore.core.db import rows, shard_of
+from vendostore.core.db import shard_of
+from vendostore.core.http.payloads import payload_rows
 
 # id, seq, revision, and the message as JSON text.
 MessageRow = tuple[Any, ...]
@@ -82,7 +85,15 @@ class Window(NamedTuple):
             "limit": limit,
             "max_bytes": conf().max_page_bytes,
         }
-        return rows(f"SELECT {columns} {_READ}", params, binary=True)
+        return payload_rows(f"SELECT {columns} {_READ}", params, "body")
+
+
+def encode_page(found: list[MessageRow], next_cursor: str | None) -> wire.Encoded[Any]:
+    items = [
+        f'{{"id":{encode_basestring(message_id)},"seq":{seq},"revision":{revision},"message":{body}}}'
+        for message_id, seq, revision, body in found
+    ]
+    return wire.Encoded(f'{{"items":[{",".join(items)}],"next_cursor":{json.dumps(next_cursor)}}}', "utf-8")
 
 
 def _messages(found: list[MessageRow]) -> list[JsonObject]:

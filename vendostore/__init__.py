@@ -1,5 +1,6 @@
 """Transcripts, a blackboard and questions to people: AI agents' state in PostgreSQL."""
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from vendostore.contract import errors
@@ -9,6 +10,7 @@ from vendostore.contract.store import Vendostore
 if TYPE_CHECKING:
     from vendostore.client.store import RemoteVendostore
 
+__version__ = "0.2.0"
 __all__ = ["Vendostore", "connect", "errors", "matches", "open"]
 
 
@@ -18,6 +20,11 @@ def open(*, subject: str) -> Vendostore:
     It uses the Django project that this process runs in; otherwise `DATABASE_URL`; otherwise the embedded
     servers. The `vendostore` logger says which.
     """
+    if find_spec("vendostore.standalone") is None:
+        raise ModuleNotFoundError(
+            "open() runs the store in this process, and vendostore-client is only the HTTP client. "
+            "Use connect(url, key), or uninstall vendostore-client and install vendostore."
+        )
     from vendostore.standalone.library import open_store
 
     return open_store(subject)

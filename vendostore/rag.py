@@ -17,7 +17,7 @@ from vendostore.contract.knowledge import (
     identity_key,
 )
 from vendostore.contract.tools import Tool, ToolHit, Tools, Toolset
-from vendostore.contract.twins import slow_executor, twin
+from vendostore.contract.twins import twin
 
 __all__ = ["CallOptions", "KnowledgeRag", "ToolsRag", "identity_key"]
 
@@ -72,8 +72,8 @@ class KnowledgeRag:
         return self.backend.fingerprint(self.session_id)
 
     ainit = twin(init)
-    awrite = twin(write, slow_executor)
-    aquery = twin(query)
+    awrite = twin(write, "indexing")
+    aquery = twin(query, "searches")
     alist = twin(list)
     ahas_artifact = twin(has_artifact)
     aget_artifact = twin(get_artifact)
@@ -100,6 +100,6 @@ class ToolsRag:
         """The tool with exactly this name, or None."""
         return self.tools.lookup(self.toolset, name)
 
-    areplace = twin(replace, slow_executor)
-    aquery = twin(query)
+    areplace = twin(replace, "indexing")
+    aquery = twin(query, "searches")
     alookup = twin(lookup)

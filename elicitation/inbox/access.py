@@ -7,8 +7,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from vendostore.contract.errors import Invalid
+from vendostore.core.auth.principals import Principal
 from vendostore.core.conf import conf
-from vendostore.core.principals import Principal
 
 
 def principals_of(user: Any) -> list[Principal]:

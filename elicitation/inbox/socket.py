@@ -3,7 +3,6 @@
 import functools
 import io
 from importlib import import_module
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth import get_user
@@ -12,25 +11,26 @@ from django.core.handlers.asgi import ASGIRequest
 from django.db import connections
 from django.http import HttpRequest
 
-from elicitation.consumers import Consumer, Login
 from elicitation.inbox.access import principals_of
 from vendostore.contract.errors import Forbidden, Unauthenticated
+from vendostore.core.auth.principals import Principal
 from vendostore.core.db import borrowing
-from vendostore.core.principals import Principal
+from vendostore.core.http.lanes import lanes, run
+from vendostore.core.waiting.socket import Login, Socket, Topic
 
 
-class InboxConsumer(Consumer):
+class InboxSocket(Socket):
     async def login(self) -> Login:
         scheme = "https" if self.scope.get("scheme") == "wss" else "http"
         request = ASGIRequest({**self.scope, "method": "GET", "scheme": scheme}, io.BytesIO())
         if not _comes_from_our_page(request):
             raise Forbidden("Only the inbox page may open this socket.")
-        return functools.partial(_logged_in, request)
+        return functools.partial(run, lanes().keys, None, functools.partial(_logged_in, request))
 
-    async def _subscribe(self, topic: str, id: Any) -> None:
-        if topic != "inbox":
+    def topic(self, name: str) -> Topic:
+        if name != "inbox":
             raise Forbidden("A login cookie opens only the topic inbox.")
-        await super()._subscribe(topic, id)
+        return super().topic(name)
 
 
 def _comes_from_our_page(request: HttpRequest) -> bool:

@@ -18,7 +18,7 @@ from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyResolved, Conflict, Invalid, NotFound, VendostoreError
 from vendostore.core.db import borrowing
-from vendostore.core.rest.viewsets import outside_transactions
+from vendostore.core.http.viewsets import outside_transactions
 
 PAGE_SIZE = 50
 

@@ -4,7 +4,7 @@
 -- Lock: the rows that are due. Index: vendostore_questions_key. The plan is pinned, so a nudged read skips planning.
 CREATE FUNCTION vendostore_changed_questions(_shards bigint[], _keys uuid[], _revisions bigint[])
 RETURNS SETOF vendostore_questions LANGUAGE plpgsql
-SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_mergejoin = off
+SET plan_cache_mode = force_generic_plan SET enable_mergejoin = off
 SET enable_hashjoin = off SET jit = off AS $$
 DECLARE
     _now timestamptz := clock_timestamp();

@@ -2,7 +2,7 @@
 -- One statement, so that a question made meanwhile does not count as deleted.
 -- Lock: none. Indexes: the unique keys.
 CREATE FUNCTION vendostore_is_deleted_question(_shard bigint, _key uuid)
-RETURNS boolean LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     RETURN (
         EXISTS (SELECT FROM vendostore_used_question_ids WHERE shard = _shard AND key = _key)

@@ -9,7 +9,7 @@ from django.template.defaultfilters import filesizeformat
 
 from knowledge.models import Corpus, Entry, Toolset
 from knowledge.toolsets import ToolStore
-from vendostore.core.inspecting import Action, Finder, ReadOnlyAdmin, acting_for, exact_field
+from vendostore.core.admin.inspecting import Action, Finder, ReadOnlyAdmin, acting_for, exact_field
 
 
 class ToolsetFinder(Finder):

@@ -17,10 +17,10 @@ from knowledge.toolsets import ToolStore
 from vendostore.contract import codec
 from vendostore.contract.errors import VendostoreError
 from vendostore.contract.knowledge import SearchMode
+from vendostore.core.admin.inspecting import Action, ReadOnlyAdmin, Section, acting_for
+from vendostore.core.admin.inspecting.display import as_json, as_text, clip, pretty, shown
+from vendostore.core.admin.inspecting.paging import page_of, within
 from vendostore.core.conf import conf
-from vendostore.core.inspecting import Action, ReadOnlyAdmin, Section, acting_for
-from vendostore.core.inspecting.display import as_json, as_text, clip, pretty, shown
-from vendostore.core.inspecting.paging import page_of, within
 from vendostore.core.models import Session
 
 _HITS = 20

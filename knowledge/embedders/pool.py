@@ -2,7 +2,6 @@
 
 import functools
 import logging
-import os
 import threading
 import time
 from collections import deque
@@ -21,10 +20,12 @@ from knowledge.embedders.local import DEFAULT_MODEL, LocalEmbedder
 from knowledge.embedders.openai import OpenAIEmbedder
 from vendostore.contract.embedders import Embedder, Embeddings
 from vendostore.contract.errors import Invalid, Unavailable
+from vendostore.contract.forks import per_process
 from vendostore.contract.knowledge import CallOptions, Usage
 from vendostore.contract.vectors import Vectors, unit_vector
 from vendostore.core.conf import conf
-from vendostore.core.db import release
+from vendostore.core.http.lanes import aside
+from vendostore.core.http.turns import Turns
 
 logger = logging.getLogger("vendostore")
 
@@ -32,16 +33,43 @@ logger = logging.getLogger("vendostore")
 _FEW = 4
 
 
+class _Lane:
+    """Threads on which subjects take turns, a batch at a time."""
+
+    def __init__(self, places: int, *, fill: bool) -> None:
+        self._turns = Turns(places, "texts to embed", fill=fill)
+        self._threads = ThreadPoolExecutor(places, thread_name_prefix="vendostore-embed")
+
+    def submit(self, subject: str, work: Callable[[], Embeddings]) -> Future[Embeddings]:
+        outcome: Future[Embeddings] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except Exception as error:
+                outcome.set_exception(error)
+            finally:
+                self._turns.give_back(subject)
+
+        if ticket := self._turns.ask(subject):
+            ticket.add_done_callback(lambda _: self._threads.submit(run))
+        else:
+            self._threads.submit(run)
+        return outcome
+
+
 class EmbeddingPool:
-    """Big writes share a pool of threads. Queries and small writes have a lane of their own."""
+    """Big writes share one lane. Queries and small writes have another, of which one subject gets half."""
 
     def __init__(self, embedder: Embedder, threads: int) -> None:
         self.model = embedder.model
         self.state = "not used yet"
         self._embedder = embedder
         self._threads = threads
-        self._bulk = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-embed")
-        self._quick_lane = threading.Semaphore(threads)
+        self._open_lanes()
+
+    def _open_lanes(self) -> None:
+        self._bulk, self._quick = _Lane(self._threads, fill=True), _Lane(2 * self._threads, fill=False)
 
     def split(self, texts: Sequence[str]) -> list[list[passages.Span]]:
         """Each text's passages. The first call may load the model."""
@@ -50,30 +78,35 @@ class EmbeddingPool:
                 passages.split(text, self._embedder.passage_length, self._embedder.fits) for text in texts
             ]
 
-    def embed_passages(self, texts: Sequence[str], options: CallOptions | None) -> list[Vectors]:
+    def embed_passages(
+        self, subject: str, texts: Sequence[str], options: CallOptions | None
+    ) -> list[Vectors]:
         size = self._embedder.batch_size
         batches = [texts[at : at + size] for at in range(0, len(texts), size)]
-        if len(texts) > _FEW:
-            return self._collect(self._in_bulk(batches), options)
-        return self._collect((self._quickly(self._embedder.embed, batch) for batch in batches), options)
+        lane = self._bulk if len(texts) > _FEW else self._quick
+        return self._collect(self._run(lane, subject, self._embedder.embed, batches), options)
 
-    def embed_query(self, text: str, options: CallOptions | None) -> Vectors:
+    def embed_query(self, subject: str, text: str, options: CallOptions | None) -> Vectors:
         def embed(batch: Sequence[str]) -> Embeddings:
             return self._embedder.embed_query(batch[0])
 
-        return self._collect((self._quickly(embed, batch) for batch in [[text]]), options)[0]
+        return self._collect(self._run(self._quick, subject, embed, [[text]]), options)[0]
 
-    def _quickly(
-        self, embed: Callable[[Sequence[str]], Embeddings], batch: Sequence[str]
-    ) -> tuple[int, Embeddings]:
-        with self._quick_lane:
-            return len(batch), embed(batch)
-
-    def _in_bulk(self, batches: Sequence[Sequence[str]]) -> Iterator[tuple[int, Embeddings]]:
-        # Each caller queues only a few batches at a time, so that callers take turns.
+    def _run(
+        self,
+        lane: _Lane,
+        subject: str,
+        embed: Callable[[Sequence[str]], Embeddings],
+        batches: Sequence[Sequence[str]],
+    ) -> Iterator[tuple[int, Embeddings]]:
+        # Each call queues only a few batches at a time, so that one subject's calls take turns too.
         queued: deque[tuple[int, Future[Embeddings]]] = deque()
         for number, batch in enumerate(batches, 1):
-            queued.append((len(batch), self._bulk.submit(self._embedder.embed, batch)))
+            try:
+                queued.append((len(batch), lane.submit(subject, functools.partial(embed, batch))))
+            except KeyboardInterrupt:
+                self._open_lanes()  # The lane may have lost count of a place.
+                raise
             while len(queued) > (self._threads if number < len(batches) else 0):
                 count, future = queued.popleft()
                 yield count, future.result()
@@ -102,16 +135,16 @@ class EmbeddingPool:
 
     @contextmanager
     def _using(self) -> Iterator[None]:
-        release()
-        try:
-            yield
-        except Exception as error:
-            self.state = "unavailable"
-            # Another library's message may quote the text.
-            ours = isinstance(error, Unavailable)
-            message = str(error) if ours else f"The embedder failed ({type(error).__name__})."
-            logger.warning("%s", message)
-            raise Unavailable(message) from error
+        with aside():
+            try:
+                yield
+            except Exception as error:
+                self.state = "unavailable"
+                # Another library's message may quote the text.
+                ours = isinstance(error, Unavailable)
+                message = str(error) if ours else f"The embedder failed ({type(error).__name__})."
+                logger.warning("%s", message)
+                raise Unavailable(message) from error
 
 
 def _checked(vectors: Any, count: int) -> list[Vectors]:
@@ -132,7 +165,7 @@ def embedding_pool() -> EmbeddingPool | None:
         return _create()
 
 
-@functools.cache
+@per_process
 def _create() -> EmbeddingPool | None:
     if conf().embedder == "none":
         return None
@@ -162,8 +195,3 @@ def _configured_embedder() -> Embedder:
 def _forget(setting: str, **_: Any) -> None:
     if setting == "VENDOSTORE":
         _create.cache_clear()
-
-
-if hasattr(os, "register_at_fork"):
-    # A forked child inherits the pool but none of its threads.
-    os.register_at_fork(after_in_child=_create.cache_clear)

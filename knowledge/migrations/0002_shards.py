@@ -54,6 +54,10 @@ LAST = [
         SELECT c.session_id, max(e.revision) AS revision
         FROM vendostore_corpora c JOIN vendostore_entries e ON e.corpus_id = c.id GROUP BY c.session_id
     ) highest WHERE session.id = highest.session_id""",
+    # What revisions removed entries had is lost. Most had 1, or no more than those that are left.
+    """UPDATE vendostore_sessions
+    SET top_revision = greatest(top_revision, 1), revision_floor = greatest(top_revision, 1)
+    WHERE id IN (SELECT session_id FROM vendostore_corpora WHERE last_removal > 0)""",
 ]
 
 CHANGES = [

@@ -3,7 +3,7 @@
 -- Lock: the toolset's row. Indexes: vendostore_toolsets_name, vendostore_corpora_toolset.
 CREATE FUNCTION vendostore_bump_toolset(
     _shard bigint, _subject text, _name text, OUT corpus_key bigint, OUT previous bigint, OUT revision bigint
-) LANGUAGE plpgsql SET enable_seqscan = off AS $$
+) LANGUAGE plpgsql AS $$
 DECLARE
     _key bigint;
     _past record;

@@ -2,7 +2,7 @@
 -- Reads start here, so this is where ownership and expiry are judged.
 -- Lock: none. Indexes: vendostore_sessions_id or vendostore_toolsets_name, then the corpus's unique one.
 CREATE FUNCTION vendostore_find_corpus(_shard bigint, _subject text, _kind text, _name text)
-RETURNS bigint LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+RETURNS bigint LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     IF _kind = 'toolset' THEN
         RETURN (

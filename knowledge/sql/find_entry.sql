@@ -3,7 +3,7 @@
 -- take any index that starts with the corpus; only these give this order.
 CREATE FUNCTION vendostore_find_entry(_shard bigint, _subject text, _kind text, _name text, _id text, _digest text)
 RETURNS SETOF vendostore_entries LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET enable_sort = off SET enable_incremental_sort = off
+SET enable_sort = off SET enable_incremental_sort = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _corpus bigint := vendostore_find_corpus(_shard, _subject, _kind, _name);

@@ -1,7 +1,7 @@
 -- An entry's revision and content with the vector of its passages, if _model made the corpus's vectors.
 -- Lock: none. Indexes: those of vendostore_find_entry, then vendostore_passages_pkey.
 CREATE FUNCTION vendostore_find_own_vector(_shard bigint, _subject text, _session_id text, _id text, _model text)
-RETURNS TABLE (revision bigint, content text, vector bytea) LANGUAGE plpgsql STABLE SET enable_seqscan = off AS $$
+RETURNS TABLE (revision bigint, content text, vector bytea) LANGUAGE plpgsql STABLE AS $$
 DECLARE
     _entry record;
 BEGIN

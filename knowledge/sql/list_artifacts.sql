@@ -5,7 +5,7 @@
 CREATE FUNCTION vendostore_list_artifacts(
     _shard bigint, _subject text, _session_id text, _after bigint, _limit bigint, _max_bytes bigint
 ) RETURNS TABLE ("position" bigint, public_id text, content text, metadata text, revision bigint, created_at timestamptz)
-LANGUAGE plpgsql STABLE SET enable_seqscan = off SET enable_sort = off SET enable_incremental_sort = off
+LANGUAGE plpgsql STABLE SET enable_sort = off SET enable_incremental_sort = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _corpus bigint := vendostore_find_corpus(_shard, _subject, 'session', _session_id);

@@ -9,7 +9,8 @@ WITH corpus AS MATERIALIZED (
     WHERE s.shard = %(shard)s AND s.subject = %(subject)s AND s.public_id = %(name)s
         AND (s.expires_at IS NULL OR s.expires_at > clock_timestamp())
 )
-SELECT position, public_id, CASE WHEN fits THEN content END, CASE WHEN fits THEN metadata END, revision, created_at
+SELECT position, public_id, CASE WHEN fits THEN content END AS content, CASE WHEN fits THEN metadata END AS metadata,
+    revision, created_at
 FROM (
     SELECT *, row_number() OVER page = 1
         OR sum(octet_length(content) + octet_length(metadata)) OVER page <= %(max_bytes)s AS fits

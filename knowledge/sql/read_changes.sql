@@ -14,7 +14,7 @@ CREATE FUNCTION vendostore_read_changes(
     start int, stop int, term_count int, terms text,
     public_id text, content text, metadata text, revision bigint, created_at timestamptz
 ) LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
+SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _corpus bigint := vendostore_find_corpus(_shard, _subject, _kind, _name);
     _last_removal bigint;

@@ -6,7 +6,7 @@ CREATE FUNCTION vendostore_read_hits(
 ) RETURNS TABLE (
     passage bigint, size int, start int, stop int,
     public_id text, content text, metadata text, revision bigint, created_at timestamptz
-) LANGUAGE plpgsql STABLE SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+) LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY
     SELECT p.id, e.size, p.start, p.stop, e.public_id::text,

@@ -2,7 +2,7 @@
 -- Lock: none. Indexes: vendostore_entries_pkey, vendostore_passages_pkey.
 CREATE FUNCTION vendostore_read_passages(_shard bigint, _subject text, _name text, _model text)
 RETURNS TABLE (name text, content text, start int, stop int, terms text, vector bytea) LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _corpus bigint := vendostore_find_corpus(_shard, _subject, 'toolset', _name);
 BEGIN

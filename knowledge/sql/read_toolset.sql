@@ -2,7 +2,7 @@
 -- Lock: none. Indexes: vendostore_toolsets_name, vendostore_entries_pkey.
 CREATE FUNCTION vendostore_read_toolset(_shard bigint, _subject text, _name text)
 RETURNS TABLE (revision bigint, definitions text[]) LANGUAGE plpgsql STABLE
-SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     RETURN QUERY
     SELECT t.revision, ARRAY(

@@ -1,7 +1,7 @@
 -- Removes one entry of the subject's session or, with no _entry_id, all of them. Creates nothing.
 -- Lock: the session's row, then the corpus's. Index: vendostore_entries_id.
 CREATE FUNCTION vendostore_remove_entries(_shard bigint, _subject text, _session_id text, _entry_id text)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     _session bigint := (vendostore_lock_session(_shard, _subject, _session_id, false)).session_key;
     _fingerprint uuid := gen_random_uuid();

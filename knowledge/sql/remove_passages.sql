@@ -1,7 +1,7 @@
 -- Removes one entry's passages, and gives the size that they took.
 -- Lock: the caller holds the corpus's row. Index: vendostore_passages_pkey.
 CREATE FUNCTION vendostore_remove_passages(_shard bigint, _corpus bigint, _entry bigint, OUT freed bigint)
-LANGUAGE plpgsql SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 BEGIN
     WITH gone AS (
         DELETE FROM vendostore_passages WHERE shard = _shard AND corpus_id = _corpus AND entry_id = _entry RETURNING size

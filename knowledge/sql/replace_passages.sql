@@ -5,7 +5,7 @@ CREATE FUNCTION vendostore_replace_passages(
     _shard bigint, _corpus bigint, _entry_keys bigint[], _indexed_before bigint[], _model text, _width int,
     _owners int[], _positions int[], _starts int[], _stops int[], _sizes int[], _term_counts int[], _terms text[],
     _vectors vector[]
-) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+) RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _added bigint := (SELECT coalesce(sum(size), 0) FROM unnest(_sizes) size);
     _epoch uuid := gen_random_uuid();

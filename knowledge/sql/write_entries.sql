@@ -11,7 +11,7 @@ CREATE FUNCTION vendostore_write_entries(
     _model text, _width int, _owners int[], _positions int[], _starts int[], _stops int[], _sizes int[],
     _term_counts int[], _terms text[], _vectors vector[],
     OUT revisions bigint[], OUT stored_model text, OUT stored_width int
-) LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _fingerprint uuid := gen_random_uuid();
     _session bigint;

@@ -12,7 +12,7 @@ from elicitation.models import Question
 from knowledge.models import Entry, Toolset
 from tests.admin.pages import fill_every_table, our_models, read, url_of
 from threads.models import Message, Thread
-from vendostore.core.keys import create_key
+from vendostore.core.auth.keys import create_key
 from vendostore.core.models import ApiKey, Session
 from vendostore.standalone.models import LoginCounter
 

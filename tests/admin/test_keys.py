@@ -7,8 +7,8 @@ from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session
 
 from tests.admin.pages import read, url_of
-from vendostore.core.credentials import authenticate
-from vendostore.core.keys import create_key, revoke_key
+from vendostore.core.auth.credentials import authenticate
+from vendostore.core.auth.keys import create_key, revoke_key
 from vendostore.core.models import ApiKey
 
 ADD = url_of(ApiKey, "add")
@@ -20,7 +20,7 @@ def test_a_key_is_shown_once_and_kept_nowhere(staff, subject):
     reply = maker.post(ADD, form)
     secret = re.search(r"vsk_[\w-]+", reply.text)[0]
 
-    principal, key = authenticate(secret).principal, ApiKey.objects.get(name=subject)
+    principal, key = authenticate(secret), ApiKey.objects.get(name=subject)
     assert (principal.subject, principal.scopes) == (subject, {"read"})
     assert round((key.expires_at - key.created_at).total_seconds() / 3600) == 48
     assert "no-store" in reply["Cache-Control"]

@@ -9,7 +9,7 @@ from knowledge.models import Entry
 from tests.admin.pages import fill_every_table, our_models, url_of
 from tests.support.servers import ROOT
 from threads.models import Message
-from vendostore.core.keys import create_key
+from vendostore.core.auth.keys import create_key
 from vendostore.core.models import ApiKey, Session
 from vendostore.standalone.models import LoginCounter
 

@@ -7,7 +7,7 @@ from django.db import connection, transaction
 
 from tests.support.waiting import race
 from vendostore.contract.errors import Unavailable
-from vendostore.core.rest.replies import error_reply
+from vendostore.core.http.replies import error_reply
 from vendostore.standalone.embedded.errors import EmbeddedError
 
 

@@ -5,8 +5,8 @@ import pytest
 from tests.support.servers import bearer, make_key, run_command
 from tests.support.waiting import wait_until
 from vendostore import errors
+from vendostore.core.auth.principals import Principal
 from vendostore.core.models import ApiKey
-from vendostore.core.principals import Principal
 from vendostore.core.store import LocalVendostore
 
 

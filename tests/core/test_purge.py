@@ -9,6 +9,7 @@ from django.db.models.functions import Now
 
 from tests.support.waiting import race, wait_until
 from threads.models import Activity, Message, Thread
+from vendostore.core import purge
 from vendostore.core.models import Marker, Session
 from vendostore.core.purge import purge_expired
 
@@ -72,3 +73,17 @@ def test_a_script_that_only_opens_the_store_purges_too(local, subject):
         Marker.objects.update_or_create(name="purge", defaults={"changed_at": last_purge})
         subprocess.run(script, env=env, check=True)
         assert activity.exists() != is_reclaimed
+
+
+def test_a_write_in_a_transaction_managed_by_hand_starts_the_purge_too(local, settings, monkeypatch):
+    started = []
+    settings.VENDOSTORE = {"PURGE_INTERVAL_SECONDS": 300}
+    monkeypatch.setattr(purge.background, "_due_at", 0)
+    monkeypatch.setattr(purge.background, "_start", lambda: started.append(True))
+    transaction.set_autocommit(False)
+    try:
+        local.sessions.put("s")
+        transaction.commit()
+    finally:
+        transaction.set_autocommit(True)
+    assert (local.sessions.get("s").revision, started) == (1, [True])

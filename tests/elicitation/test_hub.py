@@ -11,13 +11,13 @@ import pytest
 from django.db import connection, transaction
 from django.test import override_settings
 
-from elicitation import hub as hub_module
-from elicitation import relay
 from elicitation.delivery import InboxWatch
-from elicitation.hub import hub
 from tests.elicitation.examples import ACCEPT, PATIENCE, Calls, approved, park
 from tests.support.waiting import wait_until
 from vendostore.contract.errors import Invalid
+from vendostore.core.waiting import hub as hub_module
+from vendostore.core.waiting import relay
+from vendostore.core.waiting.hub import hub
 
 ANSWERER = """
 import sys, vendostore

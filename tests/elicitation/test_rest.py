@@ -6,10 +6,10 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from elicitation.hub import hub
 from tests.elicitation.examples import ACCEPT, AWKWARD, CANCEL, DECLINE, accept, approved, park
 from tests.support.servers import api_client, bearer, make_key
 from tests.support.waiting import wait_until
+from vendostore.core.waiting.hub import hub
 
 
 def error_of(reply):

@@ -64,3 +64,10 @@ def test_maintenance_is_no_restore(original):
     store.sql("VACUUM FULL FREEZE")
     store.migrate()
     assert store.run(ROOT, "-c", PREPARE + "print(questions.resume('later', lambda *_: 1).result)") == "1\n"
+
+
+def test_a_role_that_may_not_see_the_server_finds_no_restore(original):
+    store = original[0].copy()
+    store.run(ROOT, "-c", PREPARE + "approved(questions, 'later')")
+    store.sql(r"UPDATE vendostore_markers SET value = substring(value, '^\d+/\d+') WHERE name = 'origin'")
+    assert store.run(ROOT, "-c", PREPARE + "print(questions.resume('later', lambda *_: 1).result)") == "1\n"

@@ -12,7 +12,7 @@ from django.db.models import F
 from django.test import Client, override_settings
 
 from elicitation.models import Question, UsedQuestionId
-from elicitation.records import key_of
+from elicitation.stored_question import key_of
 from tests.elicitation.examples import ACCEPT, AWKWARD, accept, approved, form, park
 from tests.support.queries import round_trips
 from vendostore.contract.errors import AlreadyExists, Unavailable

@@ -11,11 +11,11 @@ import httpx
 import pytest
 from django.test import override_settings
 
-from elicitation.hub import hub
 from tests.elicitation.examples import ACCEPT, PATIENCE, Calls, accept, open_socket, park
 from tests.support.servers import api_client, make_key
 from tests.support.waiting import wait_until
-from vendostore.core.keys import create_key, revoke_key
+from vendostore.core.auth.keys import create_key, revoke_key
+from vendostore.core.waiting.hub import hub
 
 
 @pytest.fixture

@@ -69,6 +69,11 @@ def alone(interrupter, call):
     return more
 
 
+def on_the_callers_connection(interrupter, call):
+    connection.cursor().execute("SELECT 1")
+    return alone(interrupter, call)
+
+
 def in_a_transaction(interrupter, call):
     more, written = True, None
     with contextlib.suppress(db.Error, vendostore.errors.Unavailable):

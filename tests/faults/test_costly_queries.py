@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from knowledge.terms import index_terms
+from knowledge.search.terms import index_terms
 
 METADATA = {str(key): key for key in range(1_000)}
 

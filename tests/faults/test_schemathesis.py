@@ -13,7 +13,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support.servers import ROOT, make_key
-from vendostore.core.rest.documentation import openapi_schema
+from vendostore.core.http.openapi import openapi_schema
 
 CHECKS = (
     "not_a_server_error",

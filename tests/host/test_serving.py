@@ -20,7 +20,7 @@ from tests.support.servers import ROOT, bearer
 from tests.support.waiting import wait_until
 from vendostore.contract.limits import DAY, MIB
 from vendostore.core.domains import domains
-from vendostore.core.rest.documentation import openapi_schema
+from vendostore.core.http.openapi import openapi_schema
 from vendostore.standalone.embedded.home import PORT, ROLE, Home
 
 

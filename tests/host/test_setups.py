@@ -19,7 +19,7 @@ from django.core.management import call_command
 from django.test import Client
 from vendostore.core.asgi import wrap
 from vendostore.core.db import rows
-from vendostore.core.keys import create_key
+from vendostore.core.auth.keys import create_key
 
 call_command("migrate", verbosity=0, skip_checks=False)
 wrap(get_asgi_application())

@@ -1,6 +1,6 @@
 import pytest
 
-from knowledge.mirror.cache import mirror
+from knowledge.search.mirror.cache import mirror
 from tests.knowledge.embedders import WordEmbedder, path_of
 
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from knowledge.mirror.cache import mirror
-from knowledge.mirror.products import dot_products
+from knowledge.search.mirror.cache import mirror
+from knowledge.search.mirror.products import dot_products
 from tests.knowledge.samples import ids, noted
 from tests.support.waiting import race
 from vendostore import matches
@@ -120,7 +120,7 @@ def test_a_mirror_that_follows_random_changes_always_equals_pgvector(quick, conf
         mode = chance.choice(["vector", "keyword", "hybrid"])
         results = []
         for cache, cap in (following, 2**28), (type(following)(), 0):
-            monkeypatch.setattr("knowledge.search.mirror", lambda cache=cache: cache)
+            monkeypatch.setattr("knowledge.search.searching.mirror", lambda cache=cache: cache)
             configure(MIRROR_BYTES=cap)
             hits = quick.semantic_query(*search, mode=mode)
             results.append({(hit.id, hit.revision, hit.content): hit.score for hit in hits})

@@ -31,6 +31,7 @@ def test_the_best_hit_alone_always_fits(quick, source, configure):
 
 
 def test_refused_hits_are_not_fetched(quick, configure):
+    configure(MAX_EMBED_BYTES=16 * MIB)
     store_entries(quick, 8, MIB)
     configure(MAX_PAGE_BYTES=MIB, MIRROR_BYTES=0)
     tracemalloc.start()

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from django.db import connection, transaction
 
-from knowledge import scanning
 from knowledge.corpora import Place
-from knowledge.mirror import cache
-from knowledge.mirror.cache import mirror
-from knowledge.mirror.replica import Replica
 from knowledge.models import Corpus
+from knowledge.search import in_database
+from knowledge.search.mirror import cache
+from knowledge.search.mirror.cache import mirror
+from knowledge.search.mirror.replica import Replica
 from tests.knowledge.samples import contents, ids, pointing
 from tests.support.queries import round_trips
 from tests.support.waiting import race, wait_until
@@ -108,14 +108,14 @@ def test_racing_writers_each_find_their_write_at_once(knowledge, search, source)
 def test_a_hit_that_changes_during_a_scan_is_ranked_again(knowledge, configure, monkeypatch):
     configure(MIRROR_BYTES=0)
     knowledge.put_many("s", pointing(a=[1, 0], b=[1, 1]))
-    read = scanning.rows
+    read = in_database.rows
 
     def edit_first(*arguments, **options):
         monkeypatch.undo()
         knowledge.put("s", "edited", id="a", embedding=[-1, 0])
         return read(*arguments, **options)
 
-    monkeypatch.setattr(scanning, "rows", edit_first)
+    monkeypatch.setattr(in_database, "rows", edit_first)
     assert contents(knowledge.semantic_query("s", embedding=[1, 0])) == ["b", "edited"]
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from knowledge.mirror.shortlist import Shortlist
-from knowledge.ranking import Evidence, rank
+from knowledge.search.mirror.shortlist import Shortlist
+from knowledge.search.ranking import Evidence, rank
 
 
 def unit(vectors):

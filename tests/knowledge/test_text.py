@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from knowledge import passages
 from knowledge.embedders.local import LocalEmbedder
-from knowledge.terms import index_terms, query_terms
+from knowledge.search.terms import index_terms, query_terms
 
 
 @given(st.text("ab .\n，漢", max_size=900), st.integers(40, 200), st.integers(33, 200))

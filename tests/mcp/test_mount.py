@@ -31,10 +31,10 @@ from tests.mcp.clients import (
 )
 from tests.support.servers import make_key
 from tests.support.waiting import wait_until
-from vendostore.core import credentials
-from vendostore.core import mcp as mount
 from vendostore.core.asgi import wrap
-from vendostore.core.keys import create_key, revoke_key
+from vendostore.core.auth import credentials
+from vendostore.core.auth.keys import create_key, revoke_key
+from vendostore.core.http import mcp as mount
 
 HOST = SimpleNamespace(url="https://app.example.com/agents")
 READING = {"recall", "get_artifact", "search_tools", "read_thread", "wait_for_answer"}

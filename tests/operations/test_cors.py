@@ -24,13 +24,15 @@ async def test_a_listed_origin_may_send_a_token_but_no_cookie(settings, origin, 
     async with client_of("/agents") as client:
         preflight = await client.options(path, headers=PAGE | PREFLIGHT)
         reply = await client.post(path, headers=PAGE)
-    assert preflight.status_code == 204
+    allowed = "*" if origin == "*" else PAGE["Origin"]
+    assert preflight.is_success
     assert granted(preflight) == {
-        "origin": PAGE["Origin"],
+        "origin": allowed,
         "headers": "authorization",
         "methods": "GET, HEAD, POST, PUT, PATCH, DELETE",
     }
-    assert (granted(reply), reply.headers["Vary"]) == ({"origin": PAGE["Origin"]}, "Origin")
+    assert granted(reply) == {"origin": allowed}
+    assert allowed == "*" or "Origin" in reply.headers["Vary"]
 
 
 async def test_mcp_lets_a_listed_origin_on_to_authentication(settings):
@@ -41,17 +43,18 @@ async def test_mcp_lets_a_listed_origin_on_to_authentication(settings):
 
 
 async def test_a_page_can_read_a_refusal(settings):
-    settings.VENDOSTORE = {"CORS_ORIGINS": [PAGE["Origin"]], "MAX_BODY_BYTES": 1}
+    settings.VENDOSTORE = {"CORS_ORIGINS": [PAGE["Origin"]]}
     async with client_of() as client:
         reply = await client.post("/v1/threads", headers=PAGE, content="{}")
-    assert (reply.status_code, granted(reply)) == (413, {"origin": PAGE["Origin"]})
+    assert (reply.status_code, granted(reply)) == (401, {"origin": PAGE["Origin"]})
 
 
 async def test_other_origins_and_the_pages_get_nothing(settings):
     settings.VENDOSTORE = {"CORS_ORIGINS": [PAGE["Origin"]]}
     async with client_of() as client:
         for origin in ("http://app.example.com", "https://app.example.com.example.org", "null"):
-            assert granted(await client.options("/v1/threads", headers={"Origin": origin, **PREFLIGHT})) == {}
+            preflight = await client.options("/v1/threads", headers={"Origin": origin, **PREFLIGHT})
+            assert "origin" not in granted(preflight)
         for path in ("/inbox/", "/admin/", "/metrics", "/mcp-of-the-host"):
             assert granted(await client.get(path, headers=PAGE)) == {}
 

@@ -8,8 +8,8 @@ from django.core.management import CommandError, call_command
 import vendostore
 from tests.operations.subjects import all_rows, exported, fill, records_of
 from tests.support.servers import bearer
-from vendostore.contract.errors import Forbidden, Invalid
-from vendostore.core.db import borrowing, rows
+from vendostore.contract.errors import Forbidden, Invalid, Unavailable
+from vendostore.core.db import atomic, borrowing, rows
 
 # Digests, which keep an old approval, revision or retry from reaching new data. They name no subject.
 KEPT = ("vendostore_used_question_ids", "vendostore_tombstones", "vendostore_requests")
@@ -100,3 +100,12 @@ def test_the_command_asks_first(typed, erased, local, subject, monkeypatch):
         with pytest.raises(CommandError, match="Nothing was erased"):
             erase_subject(subject)
     assert (local.sessions.get("s1") is None) == erased
+
+
+def test_nothing_is_erased_beside_entries_of_the_release_before_that_are_not_migrated(local):
+    local.sessions.put("s1")
+    with atomic():
+        rows("CREATE TEMPORARY TABLE vendostore_corpus ON COMMIT DROP AS SELECT 1 AS id")
+        with pytest.raises(Unavailable, match=r"Nothing was erased.*vendostore_corpus,"):
+            local.erase()
+    assert local.sessions.get("s1")

@@ -11,7 +11,7 @@ from tests.operations.wrapped import client_of
 from tests.support.servers import bearer, make_key
 from tests.support.waiting import wait_until
 from vendostore.contract.twins import in_thread
-from vendostore.core.metrics import metrics
+from vendostore.core.http.metrics import metrics
 
 
 def test_they_need_a_service_key(server, web, subject, service_key):

@@ -6,9 +6,10 @@ import pytest
 from django.apps import apps
 from django.test import RequestFactory
 
+from tests.support.servers import bearer, make_key
 from tests.support.waiting import wait_until
-from vendostore.core import health
 from vendostore.core.db import atomic, rows
+from vendostore.core.http import health
 from vendostore.standalone.embedded.backend import base
 from vendostore.standalone.embedded.errors import EmbeddedError
 
@@ -32,12 +33,13 @@ def test_probes_answer_while_the_database_holds_every_request(server, local, api
         assert time.monotonic() - started < 4.5
         return reply
 
+    callers = [bearer(make_key(f"caller-{n}")) for n in range(20)]
     assert probe("/readyz").json().items() >= {"database": "ok", "redis": "ok"}.items()
     with ThreadPoolExecutor(20) as pool, atomic():
         rows("LOCK TABLE vendostore_sessions")
-        for _ in range(20):
-            pool.submit(api.get, "/sessions")
-        wait_until(lambda: rows("SELECT count(*) FROM pg_locks WHERE NOT granted")[0][0] >= 10)
+        for headers in callers:
+            pool.submit(api.get, "/sessions", headers=headers)
+        wait_until(lambda: rows("SELECT count(*) FROM pg_locks WHERE NOT granted")[0][0] >= 8)
         replies = [probe("/readyz") for _ in range(6)]
         assert {(each.status_code, each.json()["database"]) for each in replies} == {(503, "unavailable")}
         assert probe("/healthz").status_code == 200

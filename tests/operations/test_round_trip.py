@@ -7,7 +7,7 @@ import pytest
 from django.apps import apps
 
 from elicitation.models import UsedQuestionId
-from elicitation.records import key_of
+from elicitation.stored_question import key_of
 from tests.elicitation.examples import ACCEPT, AWKWARD, approved, park
 from tests.operations.subjects import exported, fill, records_of, restore
 from tests.support.servers import run_command

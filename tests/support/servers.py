@@ -66,7 +66,7 @@ class Server:
 
 def make_key(subject, scopes=("read", "write", "answer"), **options):
     """A new key. With None for the subject, a service key."""
-    from vendostore.core.keys import create_key
+    from vendostore.core.auth.keys import create_key
 
     return create_key(uuid.uuid4().hex, subject=subject, scopes=scopes, **options)
 

@@ -1,3 +1,4 @@
+import json
 from urllib.parse import quote
 
 import pytest
@@ -91,7 +92,7 @@ def test_a_page_ends_early_at_its_byte_limit_but_is_never_empty(local, thread_id
     settings.VENDOSTORE = {"MAX_PAGE_BYTES": 1_000}
     sizes, cursor = [], None
     while not sizes or cursor:
-        page = local.threads.page_of_text(thread_id, cursor=cursor)
-        sizes.append(len(page.items))
-        cursor = page.next_cursor
+        page = json.loads(local.threads.encoded_page(thread_id, cursor=cursor))
+        sizes.append(len(page["items"]))
+        cursor = page["next_cursor"]
     assert sizes == [2, 1, 1]

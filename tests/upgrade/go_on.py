@@ -38,6 +38,9 @@ assert (threads.append("expired", [{}])[0].seq, threads.get("expired").ttl_secon
 with pytest.raises(errors.ThreadNotOwned):
     threads.append("second", [{}])
 
+assert threads.upsert_many("thinned", [{"id": "lost"}])[0].revision == 2
+assert knowledge.put("thinned", "Found", id="lost", embedding=[1, 0]).revision == 2
+
 knowledge.delete("s1", "edited")
 assert knowledge.put("s1", "A zebra", id="edited").revision == 3
 assert knowledge.scan("s1")[-1].id == knowledge.semantic_query("s1", "zebra")[0].id == "edited"

@@ -65,6 +65,18 @@ def test_a_changed_function_reaches_the_database_while_the_release_before_keeps_
     assert empty.sql("SELECT count(*) FROM pg_proc WHERE proname ^@ 'vendostore_write_turn'") == [(2,)]
 
 
+def test_a_restart_of_the_release_before_costs_the_current_one_none_of_its_functions(empty, next_release):
+    empty.migrate(ROOT)
+    start_new_threads_at(next_release, 100)
+    empty.migrate(next_release)
+    with empty.start(next_release, "-c", WORKER) as worker:
+        assert turn(worker) == "100\n"
+        empty.migrate(ROOT)
+        start_new_threads_at(next_release, 200)
+        empty.migrate(next_release)
+        assert turn(worker) == "101\n"
+
+
 def test_older_code_does_not_start_on_newer_data(empty, next_release):
     add_migration(next_release, "9000_colour")
     empty.migrate(next_release)

@@ -17,10 +17,10 @@ from threads.models import Message, Thread
 from threads.store import ThreadStore
 from vendostore.contract import codec
 from vendostore.contract.limits import MIB
-from vendostore.core.inspecting import Action, Section, acting_for
-from vendostore.core.inspecting.display import BRIEF, FULL, Bytes, clip, pretty, shown
-from vendostore.core.inspecting.pages import inert_response
-from vendostore.core.inspecting.paging import page_of
+from vendostore.core.admin.inspecting import Action, Section, acting_for
+from vendostore.core.admin.inspecting.display import BRIEF, FULL, Bytes, clip, pretty, shown
+from vendostore.core.admin.inspecting.pages import inert_response
+from vendostore.core.admin.inspecting.paging import page_of
 
 _PAGE_BYTES = 16 * MIB
 # Of one message, for each `BRIEF` characters of the limit on a part.

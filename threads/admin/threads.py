@@ -11,8 +11,8 @@ from django.utils.html import format_html
 from threads.models import Message, Receipt, Thread
 from threads.store import ThreadStore
 from vendostore.contract import codec
-from vendostore.core.inspecting import Action, Finder, ReadOnlyAdmin, Section, acting_for, exact_field
-from vendostore.core.inspecting.display import BRIEF, as_json
+from vendostore.core.admin.inspecting import Action, Finder, ReadOnlyAdmin, Section, acting_for, exact_field
+from vendostore.core.admin.inspecting.display import BRIEF, as_json
 
 
 class ThreadFinder(Finder):

@@ -42,6 +42,13 @@ LAST = [
     """UPDATE vendostore_threads thread SET top_revision = highest.revision FROM (
         SELECT thread_id, max(revision) AS revision FROM vendostore_messages GROUP BY thread_id
     ) highest WHERE thread.id = highest.thread_id""",
+    # What revisions removed messages had is lost. Most had 1, or no more than those that are left.
+    """UPDATE vendostore_threads thread
+    SET top_revision = greatest(top_revision, 1), revision_floor = greatest(top_revision, 1)
+    FROM (
+        SELECT t.id, count(m.seq) FROM vendostore_threads t
+        LEFT JOIN vendostore_messages m ON m.thread_id = t.id GROUP BY t.id
+    ) kept WHERE thread.id = kept.id AND next_seq > kept.count""",
 ]
 
 CHANGES = [

@@ -1,7 +1,7 @@
 -- Copies a thread's messages, up to a position, into a new thread, and touches that.
 -- Lock: the caller holds both threads. Index: vendostore_messages_pkey.
 CREATE FUNCTION vendostore_copy_messages(_shard bigint, _source bigint, _through bigint, _copy bigint, _revision bigint)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     _last bigint;
 BEGIN

@@ -4,7 +4,7 @@
 CREATE FUNCTION vendostore_remove_messages(
     _shard bigint, _subject text, _thread_id text, _which text, _message_id text,
     OUT outcome text, OUT public_id text, OUT seq bigint, OUT revision bigint, OUT body text
-) LANGUAGE plpgsql SET enable_seqscan = off SET enable_sort = off AS $$
+) LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     _thread record := vendostore_lock_thread(_shard, _subject, _thread_id, false);
 BEGIN

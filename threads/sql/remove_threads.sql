@@ -2,7 +2,7 @@
 -- Only expiry passes the TTL on.
 -- Lock: the caller holds the threads' rows. Indexes: the primary keys.
 CREATE FUNCTION vendostore_remove_threads(_shard bigint, _keys bigint[], _expired boolean)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     _gone record;
 BEGIN

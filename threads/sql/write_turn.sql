@@ -9,7 +9,7 @@ CREATE FUNCTION vendostore_write_turn(
     _shard bigint, _subject text, _thread_id text, _ids text[], _bodies text[], _title text, _expected_tail bigint,
     _prune boolean, _batch_id text, _key text, _digest text, _request uuid,
     OUT outcome text, OUT seqs bigint[], OUT revisions bigint[], OUT batch_id text
-) LANGUAGE plpgsql SET enable_seqscan = off AS $$
+) LANGUAGE plpgsql AS $$
 DECLARE
     _count int := cardinality(_ids);
     _earlier bigint[];

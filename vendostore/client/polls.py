@@ -98,12 +98,13 @@ class Polls(PerProcess):
                     await asyncio.sleep(not_before - time.monotonic())
                     not_before = time.monotonic() + _PAUSE_SECONDS
                     try:
-                        return read_reply(await client.get(with_query(target, wait=self._hold)))
+                        return read_reply(await client.get(with_query(target, {"wait": self._hold})))
                     except httpx.RequestError:
                         continue
                     except Unavailable as error:
                         if not is_passing(error):
                             raise
+                        not_before = max(not_before, time.monotonic() + error.details.get("retry_after", 0))
                     except LimitExceeded as error:
                         if error.details.get("limit") != "max_wait_seconds":
                             raise

@@ -1,9 +1,7 @@
 """From a method's arguments to a request, refusing by name what HTTP would change on the way."""
 
-import functools
-import inspect
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -29,18 +27,8 @@ def path(template: str, **ids: object) -> str:
     return template.format_map({name: quote(check_id(value, name), safe="") for name, value in ids.items()})
 
 
-def given_to(method: Callable[..., object], /, **arguments: object) -> dict[str, object]:
-    """The arguments that are not at their default. An older server refuses one that it does not know."""
-    defaults = _defaults(method)
-    return {
-        name: value
-        for name, value in arguments.items()
-        if type(value) is not type(defaults[name]) or value != defaults[name]
-    }
-
-
-def with_query(target: str, **parameters: object) -> str:
-    given = {name: _parameter(name, value) for name, value in parameters.items() if value is not None}
+def with_query(target: str, parameters: Mapping[str, object]) -> str:
+    given = {name: _parameter(name, value) for name, value in parameters.items()}
     query = urlencode(given)
     if len(query) > _MAX_QUERY_LENGTH:
         longest = max(given, key=lambda name: len(given[name]))
@@ -51,11 +39,6 @@ def with_query(target: str, **parameters: object) -> str:
 def encode_body(fields: Mapping[str, Any]) -> bytes:
     given = {name: _field(name, value) for name, value in fields.items()}
     return _encode(given, "body")
-
-
-@functools.cache
-def _defaults(method: Callable[..., object]) -> dict[str, object]:
-    return {name: parameter.default for name, parameter in inspect.signature(method).parameters.items()}
 
 
 def _field(name: str, value: object) -> object:

@@ -4,20 +4,20 @@ from typing import Self
 from vendostore.client.decoding import load
 from vendostore.client.elicitation import ElicitationClient
 from vendostore.client.knowledge import KnowledgeClient
-from vendostore.client.requests import given_to
+from vendostore.client.operations import Remote, remote
 from vendostore.client.sessions import SessionsClient
 from vendostore.client.threads import ThreadsClient
 from vendostore.client.tools import ToolsClient
 from vendostore.client.transport import Transport
-from vendostore.contract.store import Scope, SubjectInfo, Token, Vendostore
+from vendostore.contract.store import Scope, Token, Vendostore
 from vendostore.contract.twins import twin
 
 
-class RemoteVendostore(Vendostore):
+class RemoteVendostore(Remote, Vendostore):
     """What `vendostore.connect()` returns."""
 
     def __init__(self, http: Transport, *, owns_connections: bool = True) -> None:
-        self._http = http
+        super().__init__(http)
         self._owns_connections = owns_connections
         self.threads = ThreadsClient(http)
         self.knowledge = KnowledgeClient(http)
@@ -28,15 +28,12 @@ class RemoteVendostore(Vendostore):
     def as_subject(self, subject: str) -> Self:
         return type(self)(self._http.as_subject(subject), owns_connections=False)
 
-    def describe(self) -> SubjectInfo:
-        return load(SubjectInfo, self._http.get("/subject"))
-
-    def erase(self) -> None:
-        self._http.send("DELETE", "/subject")
+    describe = remote(Vendostore.describe, "GET", "/subject")
+    erase = remote(Vendostore.erase, "DELETE", "/subject")
 
     def mint_token(self, scopes: Sequence[Scope], ttl_seconds: float | None = None) -> Token:
         """A credential for a browser: this subject, no wider than the key, for 900 seconds unless given."""
-        body = given_to(RemoteVendostore.mint_token, scopes=list(scopes), ttl_seconds=ttl_seconds)
+        body = {"scopes": list(scopes), **({} if ttl_seconds is None else {"ttl_seconds": ttl_seconds})}
         return load(Token, self._http.send("POST", "/tokens", body, repeatable=True))
 
     def close(self) -> None:

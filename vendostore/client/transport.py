@@ -6,15 +6,15 @@ import re
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
 from vendostore.client.decoding import read_reply
-from vendostore.client.requests import encode_body, with_query
-from vendostore.contract.errors import NotFound, Unavailable, invalid
+from vendostore.client.requests import encode_body
+from vendostore.contract.errors import Busy, Unavailable, invalid
 from vendostore.contract.fields import check_number, check_subject
 from vendostore.contract.forks import PerProcess
 from vendostore.contract.wire import REQUEST_HEADER, SUBJECT_HEADER
@@ -29,7 +29,7 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout)
 
 def is_passing(error: Unavailable) -> bool:
     """Whether trying again can help. It cannot after a full timeout, or where a server's set-up is wrong."""
-    return "reason" not in error.details and not isinstance(error.__cause__, httpx.ReadTimeout)
+    return not error.is_lasting and not isinstance(error.__cause__, httpx.ReadTimeout)
 
 
 def new_request() -> dict[str, str]:
@@ -44,7 +44,8 @@ class Connections(PerProcess):
         if not isinstance(url, str) or not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url):
             raise invalid("url", "must look like https://host or http://host:8000/prefix")
         self.root = url.rstrip("/").removesuffix("/v1") + "/v1"
-        self.timeout = httpx.Timeout(check_number(timeout, "timeout", 0.001), connect=CONNECT_SECONDS)
+        self.seconds = check_number(timeout, "timeout", 0.001)
+        self.timeout = httpx.Timeout(self.seconds, connect=CONNECT_SECONDS)
         # Loading the certificates takes longer than most calls do.
         self.verify = httpx.create_ssl_context() if url.startswith("https") else False
         super().__init__()
@@ -82,27 +83,6 @@ class Transport:
         other.headers = {**self.headers, SUBJECT_HEADER: quote(check_subject(subject), safe="")}
         return other
 
-    def get(self, target: str, **query: object) -> Any:
-        return self.send("GET", with_query(target, **query), repeatable=True)
-
-    def find(self, target: str, **query: object) -> Any:
-        """As `get`, with None for a thing that is absent."""
-        try:
-            return self.get(target, **query)
-        except NotFound as error:
-            # A mistyped URL must not read as an empty store.
-            if "route" in error.details:
-                raise
-            return None
-
-    def all_items(self, target: str, **query: object) -> Iterator[Any]:
-        cursor = None
-        while True:
-            page = self.get(target, **query, cursor=cursor)
-            yield from page["items"]
-            if (cursor := page["next_cursor"]) is None:
-                return
-
     def send(
         self,
         method: str,
@@ -114,15 +94,20 @@ class Transport:
     ) -> Any:
         """The decoded reply. A request that may have arrived is sent again only if it is `repeatable`."""
         content = None if body is None else encode_body(body)
-        pauses = iter(_RETRY_PAUSES)
+        pauses, deadline = iter(_RETRY_PAUSES), time.monotonic() + self.connections.seconds
         while True:
             try:
                 return self._send_once(method, target, content, {**self.headers, **(headers or {})})
             except Unavailable as error:
-                safe = repeatable or isinstance(error.__cause__, _NEVER_SENT)
-                if not (safe and is_passing(error) and (pause := next(pauses, 0))):
+                # A busy server has done nothing, and is worth waiting for as long as for a reply.
+                is_busy, asked = isinstance(error, Busy), error.details.get("retry_after", 0)
+                safe = repeatable or is_busy or isinstance(error.__cause__, _NEVER_SENT)
+                pause = next(pauses, _RETRY_PAUSES[-1] if is_busy else 0)
+                if not (safe and pause and is_passing(error)) or (
+                    asked and time.monotonic() + asked > deadline
+                ):
                     raise
-            time.sleep(pause * random.uniform(0.75, 1.25))
+            time.sleep(max(pause * random.uniform(0.75, 1.25), asked * random.uniform(1, 1.25)))
 
     def _send_once(self, method: str, target: str, content: bytes | None, headers: dict[str, str]) -> Any:
         root = self.connections.root

@@ -3,15 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from numpy.typing import ArrayLike
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Embeddings:
     """One vector for each text, in order, and the tokens that they cost."""
 
-    vectors: ArrayLike
+    vectors: "ArrayLike"
     tokens: int
 
 

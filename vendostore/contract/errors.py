@@ -1,5 +1,6 @@
 """One family of errors, the same in process and over HTTP."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 
@@ -7,7 +8,7 @@ class VendostoreError(Exception):
     """The base of every error. `code` is stable; `details` holds what a program can act on."""
 
     code: ClassVar[str] = "internal"
-    http_status: ClassVar[int] = 500
+    http_status = 500
 
     def __init__(self, message: str, /, **details: Any) -> None:
         super().__init__(message)
@@ -126,7 +127,34 @@ class Unavailable(VendostoreError):
     code = "unavailable"
     http_status = 503
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether `details["reason"]` names a fault in the set-up, which no retry mends."""
+        return "reason" in self.details
+
+
+class Busy(Unavailable):
+    """A worker had no room, and did nothing. Try again after `details["retry_after"]` seconds."""
+
+    @classmethod
+    def of(cls, what: str, *, is_callers: bool) -> "Busy":
+        error = cls(
+            f"{'This subject' if is_callers else 'The server'} has too many {what}. Try again.", retry_after=1
+        )
+        error.http_status = 429 if is_callers else 503
+        return error
+
 
 def invalid(field: str, problem: str) -> Invalid:
     """The error for one field, as in `invalid("seq", "must be an integer")`."""
     return Invalid(f"{field} {problem}.", field=field)
+
+
+def _family(base: type[VendostoreError]) -> Iterator[type[VendostoreError]]:
+    if "code" in vars(base):
+        yield base
+    for kind in base.__subclasses__():
+        yield from _family(kind)
+
+
+BY_CODE = {kind.code: kind for kind in _family(VendostoreError)}

@@ -1,8 +1,26 @@
-"""Staying usable in a forked child, which inherits its parent's sockets and none of its threads."""
+"""Staying usable in a forked child, which inherits its parent's sockets and locks and none of its threads."""
 
+import functools
 import os
 import weakref
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TypeVar
+
+Made = TypeVar("Made")
+
+
+def at_fork(**hooks: Callable[[], object]) -> None:
+    """As `os.register_at_fork`, which Windows lacks."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**hooks)
+
+
+def per_process(make: Callable[..., Made]) -> "functools._lru_cache_wrapper[Made]":
+    """As `functools.cache`, but a forked child makes its own."""
+    cached = functools.cache(make)
+    at_fork(after_in_child=cached.cache_clear)
+    return cached
 
 
 class PerProcess(ABC):
@@ -20,10 +38,9 @@ class PerProcess(ABC):
 _holders: weakref.WeakSet[PerProcess] = weakref.WeakSet()
 
 
-def _after_fork() -> None:
+def _start_all_afresh() -> None:
     for holder in _holders:
         holder._start_afresh()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+at_fork(after_in_child=_start_all_afresh)

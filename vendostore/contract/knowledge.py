@@ -13,7 +13,7 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import check_name
 from vendostore.contract.filters import Filter
 from vendostore.contract.limits import Limits
-from vendostore.contract.twins import slow_executor, twin
+from vendostore.contract.twins import twin
 
 SearchMode = Literal["hybrid", "vector", "keyword"]
 
@@ -194,9 +194,9 @@ class KnowledgeBackend(ABC):
     def warm(self, session_id: str) -> None:
         """Make the session's next search fast. Results are the same without it."""
 
-    aput_many = twin(put_many, slow_executor)
-    aput = twin(put, slow_executor)
-    asemantic_query = twin(semantic_query)
+    aput_many = twin(put_many, "indexing")
+    aput = twin(put, "indexing")
+    asemantic_query = twin(semantic_query, "searches")
     ascan = twin(scan)
     adelete_session = twin(delete_session)
     aget_artifact = twin(get_artifact)
@@ -237,5 +237,5 @@ class Knowledge(KnowledgeBackend):
         """Remove the entry, if it is there."""
 
     aget = twin(get)
-    aupdate = twin(update, slow_executor)
+    aupdate = twin(update, "indexing")
     adelete = twin(delete)

@@ -31,7 +31,7 @@ class Token:
 
 
 class Vendostore(ABC):
-    """One subject's data. Safe to share between threads; closes as a context manager."""
+    """One subject's data. Safe to share between threads; closes at the end of `with` or `async with`."""
 
     threads: Threads
     knowledge: Knowledge
@@ -60,6 +60,12 @@ class Vendostore(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
 
     adescribe = twin(describe)
     aerase = twin(erase)

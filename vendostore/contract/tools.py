@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.knowledge import CallOptions
-from vendostore.contract.twins import slow_executor, twin
+from vendostore.contract.twins import twin
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -70,8 +70,8 @@ class Tools(ABC):
     ) -> list[ToolHit]:
         """The `k` tools that best fit the query, best first. Tools that it names come before all others."""
 
-    aput = twin(put, slow_executor)
+    aput = twin(put, "indexing")
     aget = twin(get)
     adelete = twin(delete)
     alookup = twin(lookup)
-    asearch = twin(search)
+    asearch = twin(search, "searches")

@@ -3,15 +3,23 @@
 import dataclasses
 import functools
 import json
+import typing
 from datetime import UTC, datetime
+from typing import Any, Generic, TypeVar
 from urllib.parse import unquote_to_bytes
 
 from vendostore.contract import codec
 from vendostore.contract.errors import invalid
 
+Value = TypeVar("Value")
+
 SUBJECT_HEADER = "Vendostore-Subject"
 # A write that is sent again under the same one takes effect once.
 REQUEST_HEADER = "Vendostore-Request-Id"
+
+
+class Encoded(bytes, Generic[Value]):
+    """A value that is JSON already."""
 
 
 def dumps(value: object) -> bytes:
@@ -27,11 +35,23 @@ def read_header(value: str | None, name: str) -> str | None:
         raise invalid(name, "must be percent-encoded UTF-8") from None
 
 
+def fields_of(value: object) -> dict[str, Any]:
+    kind: type = type(value)
+    return {name: getattr(value, name) for name in _field_names(kind)}
+
+
+def field_types(kind: Any) -> dict[str, Any]:
+    """The type of each field of a value type. In `Page[Entry]`, `list[Item]` is `list[Entry]`."""
+    hints, arguments = typing.get_type_hints(typing.get_origin(kind) or kind), typing.get_args(kind)
+    return {
+        name: hint[arguments] if getattr(hint, "__parameters__", ()) else hint for name, hint in hints.items()
+    }
+
+
 def _plain(value: object) -> object:
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
-    kind: type = type(value)
-    return {name: getattr(value, name) for name in _field_names(kind)}
+    return fields_of(value)
 
 
 @functools.cache

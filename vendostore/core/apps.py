@@ -3,15 +3,16 @@ from typing import TYPE_CHECKING
 
 from django.core.checks import Tags, register
 from django.db.models.signals import post_migrate, pre_migrate
-from django.urls import URLPattern
 
 from vendostore.core import domains
 from vendostore.core.logs import guard_loggers
 
 if TYPE_CHECKING:
-    from vendostore.core.principals import Principal
+    from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
-    from vendostore.core.transfer.records import Transfer
+    from vendostore.core.transfer.file_format import Transfer
+    from vendostore.core.waiting.socket import Socket
 
 
 class CoreConfig(domains.Domain):
@@ -22,9 +23,11 @@ class CoreConfig(domains.Domain):
     def ready(self) -> None:
         from vendostore.core import checks
         from vendostore.core.db import migrating
+        from vendostore.core.waiting.checks import check_channel_layer
 
         register(checks.check_packages, "vendostore")
         register(checks.check_settings, "vendostore")
+        register(check_channel_layer, "vendostore")
         register(checks.check_server, Tags.database)
         pre_migrate.connect(migrating.refuse_newer_data, sender=self)
         post_migrate.connect(migrating.finish)
@@ -35,15 +38,20 @@ class CoreConfig(domains.Domain):
 
         return {"sessions": SessionStore(principal)}
 
-    def routes(self) -> Sequence[URLPattern]:
-        from vendostore.core.views import routes
+    def routes(self) -> Sequence["Route"]:
+        from vendostore.core.routes import routes
 
         return routes
 
-    def wrap_asgi(self, application: domains.AsgiApp, prefix: str) -> domains.AsgiApp:
-        from vendostore.core.mcp import McpMount
+    def sockets(self) -> Mapping[str, type["Socket"]]:
+        from vendostore.core.waiting.socket import Socket
 
-        return McpMount(application, prefix)
+        return {"v1/ws": Socket}
+
+    def readiness(self) -> Mapping[str, str]:
+        from vendostore.core.waiting.hub import hub
+
+        return {"redis": hub.redis_state()} if domains.has_waiters() else {}
 
     def purgeable(self) -> Mapping[str, "Purgeable"]:
         from vendostore.core.models import Request, Session, Tombstone

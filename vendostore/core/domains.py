@@ -1,21 +1,18 @@
 """How work that spans the apps finds them, without importing any."""
 
-from collections.abc import Awaitable, Callable, Mapping, MutableMapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from django.apps import AppConfig, apps
 from django.core.exceptions import ImproperlyConfigured
 from django.urls import URLPattern, URLResolver
 
 if TYPE_CHECKING:
-    from vendostore.core.principals import Principal
+    from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
-    from vendostore.core.transfer.records import Transfer
-
-AsgiScope = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
-Send = Callable[[MutableMapping[str, Any]], Awaitable[None]]
-AsgiApp = Callable[[AsgiScope, Receive, Send], Awaitable[None]]
+    from vendostore.core.transfer.file_format import Transfer
+    from vendostore.core.waiting.socket import Socket, Topic
 
 
 class Domain(AppConfig):
@@ -40,7 +37,7 @@ class Domain(AppConfig):
         """This app's stores, by their attribute on `Vendostore`."""
         return {}
 
-    def routes(self) -> Sequence[URLPattern | URLResolver]:
+    def routes(self) -> Sequence["Route"]:
         """REST routes, relative to `/v1/`."""
         return []
 
@@ -48,9 +45,13 @@ class Domain(AppConfig):
         """URLs outside `/v1/`."""
         return []
 
-    def wrap_asgi(self, application: AsgiApp, prefix: str) -> AsgiApp:
-        """Serve what must not go through Django's handler. `prefix` is "" or a path such as "/agents"."""
-        return application
+    def topics(self) -> Mapping[str, "Topic"]:
+        """What a socket can subscribe to, by name."""
+        return {}
+
+    def sockets(self) -> Mapping[str, type["Socket"]]:
+        """WebSockets, by their path."""
+        return {}
 
     def purgeable(self) -> Mapping[str, "Purgeable"]:
         """Rows that nobody can read any more, by a plural noun for the report."""
@@ -70,6 +71,11 @@ class Domain(AppConfig):
 
 def domains() -> list[Domain]:
     return [config for config in apps.get_app_configs() if isinstance(config, Domain)]
+
+
+def has_waiters() -> bool:
+    """Whether any app needs the hub, and so has a use for Redis."""
+    return any(domain.topics() for domain in domains())
 
 
 def transfers() -> list["Transfer"]:

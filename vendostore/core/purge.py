@@ -14,7 +14,7 @@ from psycopg.errors import LockNotAvailable
 
 from vendostore.contract.forks import PerProcess
 from vendostore.core.conf import conf
-from vendostore.core.db import atomic, borrowing, on_commit, rows
+from vendostore.core.db import atomic, borrowing, connection, on_commit, rows
 from vendostore.core.domains import domains
 
 # Takes a shard and the keys of its locked rows.
@@ -67,7 +67,8 @@ class _Background(PerProcess):
     def after_write(self) -> None:
         if (now := time.monotonic()) >= self._due_at and (interval := conf().purge_interval_seconds):
             self._due_at = now + interval
-            on_commit(self._start)
+            # Django has no hooks for a transaction that the caller manages by hand.
+            on_commit(self._start) if connection().in_atomic_block else self._start()
 
     def finish(self) -> None:
         """Gives a short script's purge time to get somewhere."""

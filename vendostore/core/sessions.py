@@ -1,24 +1,24 @@
 """Sessions: the store, and the lock that every writer to a session takes first."""
 
-import builtins
 from collections.abc import Sequence
+from typing import Any
 
 from vendostore.contract import sessions as contract
 from vendostore.contract.fields import check_id, check_page_size, check_ttl
 from vendostore.contract.values import UNSET, Page, Unset
+from vendostore.core.auth.principals import Store, operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, owner, rows, shard_of
 from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.models import Session
-from vendostore.core.principals import Store, operation
 from vendostore.core.signals import sessions_deleting
 
-_COLUMNS = ("public_id", "revision", "fingerprint", "ttl_seconds", "created_at", "expires_at")
-# Agents ask for a fingerprint at every step, and the ORM would take twice as long as the query.
-_FIND = f"""SELECT {", ".join(_COLUMNS)} FROM vendostore_sessions
-    WHERE shard = %(shard)s AND subject = %(subject)s AND public_id = %(session_id)s
-        AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
+_OWNED = """SELECT public_id, revision, fingerprint, ttl_seconds, created_at, expires_at
+    FROM vendostore_sessions WHERE shard = %(shard)s AND subject = %(subject)s"""
+_FIND = f"{_OWNED} AND public_id = %(session_id)s"
+_UNEXPIRED = "AND (expires_at IS NULL OR expires_at > clock_timestamp())"
+_LIST = f"{_OWNED} {_UNEXPIRED} AND public_id > %(after)s ORDER BY public_id LIMIT %(limit)s"
 _LOCK = "SELECT created FROM vendostore_lock_session(%(shard)s, %(subject)s, %(session_id)s, true)"
 _REMOVE = "SELECT vendostore_remove_sessions(%(shard)s, %(keys)s, %(expired)s)"
 _FORGET_TTL = "SELECT vendostore_forget_ttl(%(shard)s, %(subject)s, 'session', %(session_id)s)"
@@ -48,8 +48,10 @@ def delete_sessions(subject: str, **lookups: str) -> None:
 class SessionStore(Store, contract.Sessions):
     @operation("read")
     def get(self, session_id: str) -> contract.Session | None:
-        found = rows(_FIND, {**self.owner, "session_id": check_id(session_id, "session_id")})
-        return _value(Session(**dict(zip(_COLUMNS, found[0], strict=True)))) if found else None
+        found = rows(
+            f"{_FIND} {_UNEXPIRED}", {**self.owner, "session_id": check_id(session_id, "session_id")}
+        )
+        return _value(found[0]) if found else None
 
     @operation("write")
     def put(
@@ -72,8 +74,7 @@ class SessionStore(Store, contract.Sessions):
                 values = {"ttl_seconds": ttl_seconds}
                 row.update(**(session.changes(values) if existing else values), expires_at=None)
                 lock_session(self.subject, session_id)  # It sets the expiry.
-                session = row.get()
-            return _value(session)
+            return _value(rows(_FIND, {**self.owner, "session_id": session_id})[0])
 
     @operation("write")
     def delete(self, session_id: str) -> None:
@@ -85,22 +86,18 @@ class SessionStore(Store, contract.Sessions):
     def list(self, *, limit: int | None = None, cursor: str | None = None) -> Page[contract.Session]:
         size = check_page_size(limit, "limit", conf())
         after = read_cursor("sessions", cursor) or ""
-        found = builtins.list(
-            Session.objects.live()
-            .of(self.subject)
-            .filter(public_id__gt=after)
-            .order_by("public_id")[: size + 1]
-        )
-        next_cursor = make_cursor("sessions", found[size - 1].public_id) if len(found) > size else None
-        return Page(items=[_value(session) for session in found[:size]], next_cursor=next_cursor)
+        found = [_value(row) for row in rows(_LIST, {**self.owner, "after": after, "limit": size + 1})]
+        next_cursor = make_cursor("sessions", found[size - 1].id) if len(found) > size else None
+        return Page(items=found[:size], next_cursor=next_cursor)
 
 
-def _value(session: Session) -> contract.Session:
+def _value(row: tuple[Any, ...]) -> contract.Session:
+    id, revision, fingerprint, ttl_seconds, created_at, expires_at = row
     return contract.Session(
-        id=session.public_id,
-        revision=session.revision,
-        fingerprint=session.fingerprint.hex,
-        ttl_seconds=session.ttl_seconds,
-        created_at=session.created_at,
-        expires_at=session.expires_at,
+        id=id,
+        revision=revision,
+        fingerprint=fingerprint.hex,
+        ttl_seconds=ttl_seconds,
+        created_at=created_at,
+        expires_at=expires_at,
     )

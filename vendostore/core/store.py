@@ -7,12 +7,12 @@ from vendostore.contract.errors import Forbidden
 from vendostore.contract.fields import check_subject
 from vendostore.contract.limits import Limits
 from vendostore.contract.store import SubjectInfo, Vendostore
+from vendostore.core.auth.principals import SCOPES, Principal, Store, operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, shard_of
 from vendostore.core.db.completeness import require_every_app
 from vendostore.core.domains import domains
 from vendostore.core.models import Tombstone
-from vendostore.core.principals import SCOPES, Principal, Store, operation
 
 _APP_BY_ATTRIBUTE = {
     "threads": "threads",

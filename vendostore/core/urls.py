@@ -2,11 +2,10 @@
 
 from django.urls import include, path, re_path
 
-from vendostore.core import health, metrics
 from vendostore.core.domains import domains
-from vendostore.core.rest import documentation
-from vendostore.core.rest.replies import unknown_route
-from vendostore.core.rest.viewsets import View, outside_transactions
+from vendostore.core.http import health, metrics, openapi
+from vendostore.core.http.replies import unknown_route
+from vendostore.core.http.viewsets import View, outside_transactions, url_patterns
 
 app_name = "vendostore"
 
@@ -18,12 +17,12 @@ def _without_login(view: View) -> View:
 
 
 urlpatterns = [
-    path("v1/", include([pattern for domain in domains() for pattern in domain.routes()])),
+    path("v1/", include(url_patterns())),
     re_path(r"^v1(?:/|$)", _without_login(unknown_route)),
     re_path(r"^healthz/?$", _without_login(health.healthz)),
     re_path(r"^readyz/?$", _without_login(health.readyz)),
     re_path(r"^metrics/?$", _without_login(metrics.metrics)),
-    path("openapi.json", _without_login(documentation.openapi), name="openapi"),
-    path("docs/", _without_login(documentation.browse), name="docs"),
+    path("openapi.json", _without_login(openapi.openapi), name="openapi"),
+    path("docs/", _without_login(openapi.browse), name="docs"),
     *(pattern for domain in domains() for pattern in domain.pages()),
 ]

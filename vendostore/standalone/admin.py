@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from vendostore.core.inspecting import Action, ReadOnlyAdmin
+from vendostore.core.admin.inspecting import Action, ReadOnlyAdmin
 from vendostore.standalone.models import LoginCounter
 
 

@@ -3,21 +3,19 @@
 A general bridge streams both ways, so it crosses threads several times for each request.
 """
 
-import asyncio
 import contextlib
+import functools
 import io
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from a2wsgi.wsgi import build_environ
 from django.core.handlers.wsgi import WSGIHandler
 
-from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
+from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send
 
 
-def on_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-http")
-
+def bridged(handler: WSGIHandler, on_thread: Callable[[Callable[[], Any]], Awaitable[Any]]) -> AsgiApp:
     def respond(scope: Any, body: Any) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
         headers: list[tuple[bytes, bytes]] = []
 
@@ -32,9 +30,7 @@ def on_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
 
     async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
         body = io.BytesIO((await receive())["body"])
-        status, headers, content = await asyncio.get_running_loop().run_in_executor(
-            pool, respond, scope, body
-        )
+        status, headers, content = await on_thread(functools.partial(respond, scope, body))
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": content})
 

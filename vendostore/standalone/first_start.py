@@ -4,8 +4,8 @@ import secrets
 
 from django.contrib.auth.models import User
 
+from vendostore.core.auth.keys import create_key
 from vendostore.core.db import borrowing
-from vendostore.core.keys import create_key
 from vendostore.standalone.migrating import alone
 
 USERNAME = "admin"

@@ -22,7 +22,7 @@ def open_store(subject: str) -> Vendostore:
     check_subject(subject)
     with _setting_up:
         _set_up()
-    from vendostore.core.principals import Principal
+    from vendostore.core.auth.principals import Principal
     from vendostore.core.store import LocalVendostore
 
     return LocalVendostore(Principal(subject, across_subjects=True))
@@ -44,7 +44,7 @@ def _set_up() -> None:
         logger.info("Using this Django project's database")
         return
 
-    from vendostore.core.principals import off_loop
+    from vendostore.core.auth.principals import off_loop
     from vendostore.standalone import environment
     from vendostore.standalone.embedded.home import Home
     from vendostore.standalone.migrating import prepare_database

@@ -9,13 +9,12 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from vendostore.contract.asgi import AsgiScope, Receive, Send
 from vendostore.contract.errors import Unavailable
 from vendostore.contract.twins import in_thread
-from vendostore.core.asgi import send_reply
 from vendostore.core.conf import conf
-from vendostore.core.domains import AsgiScope, Receive, Send
+from vendostore.core.http.replies import error_reply, send_reply
 from vendostore.core.purge import purge_if_due
-from vendostore.core.rest.replies import error_reply
 from vendostore.core.signals import server_stopping
 
 _EXIT_SECONDS = 1.5

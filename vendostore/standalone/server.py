@@ -5,17 +5,23 @@ bounds threads and connections. Waits are served around it, with no thread at al
 """
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
 
-from vendostore.core.asgi import route_of, with_whole_body, wrap
-from vendostore.core.domains import AsgiApp, AsgiScope, Receive, Send
-from vendostore.standalone.bridge import on_threads
+from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send, replaying
+from vendostore.contract.errors import VendostoreError
+from vendostore.core.asgi import wrap
+from vendostore.core.http.admission import admit, with_length
+from vendostore.core.http.lanes import on_thread
+from vendostore.core.http.replies import error_reply, send_reply
+from vendostore.core.http.requests import route_of
+from vendostore.core.http.turns import Turns
+from vendostore.standalone.bridge import bridged
 from vendostore.standalone.lifespan import run_lifespan, turn_away
 
-_API_THREADS = 16
 _PAGE_THREADS = 4
 _PROBE_THREADS = 4
 
@@ -30,13 +36,35 @@ class BareHandler(WSGIHandler):
         self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
 
 
+def _on_own_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
+    """For requests that have no subject. They share one's allowance, and none of the API's lanes."""
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-http")
+    application = bridged(handler, lambda work: asyncio.wrap_future(pool.submit(work)))
+    turns = Turns(threads, "requests for pages", fill=True)
+
+    async def serve(scope: AsgiScope, receive: Receive, send: Send) -> None:
+        async def handle(body: bytes, keep: Send) -> None:
+            await application(with_length(scope, body), replaying(body, receive), keep)
+
+        try:
+            await admit(handler, [turns], handle, scope, receive, send)
+        except VendostoreError as error:
+            await send_reply(error_reply(error), send)
+
+    return serve
+
+
 def build_application() -> AsgiApp:
-    api = on_threads(BareHandler(), _API_THREADS)
-    pages = on_threads(WSGIHandler(), _PAGE_THREADS)
+    api = bridged(BareHandler(), on_thread)
+    pages = _on_own_threads(WSGIHandler(), _PAGE_THREADS)
     # A frozen database holds every other thread.
-    probes = on_threads(BareHandler(), _PROBE_THREADS)
+    probes = _on_own_threads(BareHandler(), _PROBE_THREADS)
     # These come by IP address, so they skip the check of ALLOWED_HOSTS with the rest of the middleware.
-    without_middleware = {"/healthz": probes, "/readyz": probes, "/metrics": api}
+    without_middleware = {
+        "/healthz": probes,
+        "/readyz": probes,
+        "/metrics": _on_own_threads(BareHandler(), 1),
+    }
 
     async def django(scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -44,8 +72,7 @@ def build_application() -> AsgiApp:
         elif route_of(scope).startswith("/v1/"):
             await api(scope, receive, send)
         else:
-            handler = without_middleware.get(route_of(scope).rstrip("/"), pages)
-            await with_whole_body(handler, scope, receive, send)
+            await without_middleware.get(route_of(scope).rstrip("/"), pages)(scope, receive, send)
 
     wrapped = wrap(django)
 

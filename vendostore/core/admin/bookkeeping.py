@@ -1,6 +1,6 @@
 """The tables that hold no content, only what the guarantees rest on."""
 
-from vendostore.core.inspecting import ReadOnlyAdmin
+from vendostore.core.admin.inspecting import ReadOnlyAdmin
 
 
 class TombstoneAdmin(ReadOnlyAdmin):

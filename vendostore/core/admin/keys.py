@@ -12,10 +12,10 @@ from django.views.decorators.debug import sensitive_variables
 
 from vendostore.contract.errors import AlreadyExists, Invalid
 from vendostore.contract.limits import DAY
-from vendostore.core.inspecting import Action, Finder, ReadOnlyAdmin, exact_field
-from vendostore.core.inspecting.actions import record
-from vendostore.core.inspecting.display import badge
-from vendostore.core.keys import DEFAULT_SCOPES, create_key, digest_of, revoke_key
+from vendostore.core.admin.inspecting import Action, Finder, ReadOnlyAdmin, exact_field
+from vendostore.core.admin.inspecting.actions import record
+from vendostore.core.admin.inspecting.display import badge
+from vendostore.core.auth.keys import DEFAULT_SCOPES, create_key, digest_of, revoke_key
 from vendostore.core.models import ApiKey
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from vendostore.core.inspecting import Action, Finder, ReadOnlyAdmin, acting_for, exact_field
+from vendostore.core.admin.inspecting import Action, Finder, ReadOnlyAdmin, acting_for, exact_field
 from vendostore.core.models import Session
 from vendostore.core.sessions import SessionStore
 

@@ -16,17 +16,20 @@ from typing import Any, ParamSpec, TypeVar
 from django import db
 from django.db import connections
 from psycopg.errors import UndefinedColumn, UndefinedFunction, UndefinedTable
+from psycopg.pq import TransactionStatus
+from psycopg_pool import PoolTimeout
 
 from vendostore.contract.errors import Unavailable, VendostoreError
 from vendostore.core.db import versions
 from vendostore.core.db.connections import connection, detach_pool, in_transaction, this_thread
-from vendostore.core.db.utc import times_in_utc
+from vendostore.core.db.watchdog import watchdog
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 logger = logging.getLogger("vendostore")
 
+_AT_WORK = (TransactionStatus.ACTIVE, TransactionStatus.INTRANS, TransactionStatus.INERROR)
 _INTERRUPTED = "A call was interrupted, and the transaction that it left open was rolled back. Try again."
 
 
@@ -87,10 +90,10 @@ class Loan:
 
     def run(self, work: Callable[[], Result], any_version: bool) -> Result:
         try:
-            with times_in_utc(self.wrapper):
-                if not any_version:
-                    versions.require_current()
-                return work()
+            watchdog.watch(self.wrapper)
+            if not any_version:
+                versions.require_current()
+            return work()
         except (db.OperationalError, db.InterfaceError) as error:
             self._drop_dead_connections(error)
             raise Unavailable("The database did not answer. Try again.") from error
@@ -101,6 +104,8 @@ class Loan:
                 if not (any_version or in_transaction(self.wrapper)):
                     versions.require_current()
             raise
+        finally:
+            watchdog.forget(self.wrapper)
 
     def survives(self, error: Exception) -> bool:
         """Whether the connection can be trusted. A timeout's signal raises any error, on the main thread."""
@@ -119,6 +124,10 @@ class Loan:
     def end(self) -> bool:
         """Give the connection back, if its transactions are as the call found them."""
         if in_transaction(self.wrapper) != self._joined or self._current_nesting() != self._nesting:
+            return False
+        # Django's flags can disagree with the connection, if the interrupt fell between the two.
+        raw = None if self._joined else self.wrapper.connection
+        if raw is not None and (not raw.autocommit or raw.pgconn.transaction_status in _AT_WORK):
             return False
         if not this_thread.in_request:
             self.release()
@@ -151,9 +160,13 @@ class Loan:
         logger.warning("The database did not answer: %s", str(error).partition("\n")[0])
         if not self.wrapper.in_atomic_block:
             self.wrapper.close()
-        if pool := getattr(self.wrapper, "pool", None):
-            # After a restart each pooled connection would otherwise fail one call.
-            pool.check()
+        cause = error.__cause__
+        # Class 57P is the server's shutdown. After a restart each pooled connection would fail one call.
+        was_lost = (getattr(cause, "sqlstate", None) or "57P").startswith("57P") and not isinstance(
+            cause, PoolTimeout
+        )
+        if was_lost and (pool := getattr(self.wrapper, "pool", None)):
+            pool.drain()
 
 
 def _interrupt_behind(error: BaseException, already_handling: BaseException | None) -> BaseException | None:

@@ -1,6 +1,5 @@
 """Django's connection to our database, and its transactions."""
 
-import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -11,6 +10,7 @@ from django.db import connections, transaction
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.dispatch import receiver
 
+from vendostore.contract.forks import at_fork
 from vendostore.core.conf import conf
 
 if TYPE_CHECKING:
@@ -68,5 +68,4 @@ def _leave_connections_to_parent() -> None:
 
 # Kept, so that nothing tidies up what the parent is still using.
 _inherited: list[object] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_connections_to_parent)
+at_fork(after_in_child=_leave_connections_to_parent)

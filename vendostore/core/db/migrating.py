@@ -46,7 +46,12 @@ def _install_functions(domain: Domain) -> None:
         latest, _, earlier = (part.split() for part in recorded.partition("\n"))
         for name in sorted(wanted.keys() - versions.installed_functions()):
             rows(wanted[name])
-        if set(latest) != wanted.keys():
+        if wanted.keys() <= {*latest, *earlier}:
+            # The release before has migrated again. Workers of either may be the ones that stay.
+            latest = sorted({*latest, *wanted})
+        else:
             for name in set(earlier) - {*latest, *wanted}:
                 rows(f"DROP FUNCTION IF EXISTS {connection().ops.quote_name(name)}")
-            rows(_SET_MARKER, {**marker, "value": f"{' '.join(sorted(wanted))}\n{' '.join(latest)}"})
+            latest, earlier = sorted(wanted), latest
+        if (value := f"{' '.join(latest)}\n{' '.join(earlier)}") != recorded:
+            rows(_SET_MARKER, {**marker, "value": value})

@@ -13,6 +13,9 @@ from typing import NamedTuple
 from vendostore.core.domains import domains
 
 _CALL = re.compile(r"\bvendostore_(\w+)(?=\()")
+_LANGUAGE = "LANGUAGE plpgsql"
+# A function keeps its plans. One that was made while a table was small would go on reading all of it.
+_ALWAYS_BY_INDEX = "SET enable_seqscan = off"
 
 
 class Function(NamedTuple):
@@ -52,5 +55,6 @@ def _packages() -> dict[str, str]:
 def _function(name: str) -> Function:
     # The digest covers the names of the functions that it calls, and so their content too.
     rest = with_installed_names(load_sql(_packages()[name], name).partition(f"vendostore_{name}")[2])
+    rest = rest.replace(_LANGUAGE, f"{_LANGUAGE} {_ALWAYS_BY_INDEX}", 1)
     installed = f"vendostore_{name}_{hashlib.sha256(rest.encode()).hexdigest()[:12]}"
     return Function(installed, f"CREATE FUNCTION {installed}{rest}")

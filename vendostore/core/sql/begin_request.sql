@@ -2,7 +2,7 @@
 -- With no result this is the first try, and the caller must end it. A retry that overtakes its first try waits here.
 -- Lock: the request's row, before any other. Index: the primary key.
 CREATE FUNCTION vendostore_begin_request(_shard bigint, _key uuid, INOUT seed text, OUT result bigint[])
-LANGUAGE plpgsql SET enable_seqscan = off AS $$
+LANGUAGE plpgsql AS $$
 DECLARE
     _expires_at timestamptz := clock_timestamp() + interval '24 hours';
 BEGIN

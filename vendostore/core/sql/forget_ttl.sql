@@ -1,7 +1,7 @@
 -- Deleting an id that had expired ends its TTL too, whether or not a purge came first.
 -- Lock: the tombstone. Index: the primary key.
 CREATE FUNCTION vendostore_forget_ttl(_shard bigint, _subject text, _kind text, _public_id text)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     _key uuid := vendostore_tombstone_key(_shard, _subject, _kind, _public_id);
 BEGIN

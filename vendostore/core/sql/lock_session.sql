@@ -4,7 +4,7 @@
 CREATE FUNCTION vendostore_lock_session(
     _shard bigint, _subject text, _public_id text, _create boolean,
     OUT session_key bigint, OUT created boolean, OUT revision_floor bigint
-) LANGUAGE plpgsql SET enable_seqscan = off AS $$
+) LANGUAGE plpgsql AS $$
 DECLARE
     _session record;
     _past record;

@@ -1,7 +1,7 @@
 -- Removes sessions with all that they hold, and leaves a tombstone for each. Only expiry passes the TTL on.
 -- Lock: the caller holds the sessions' rows. Index: the primary key.
 CREATE FUNCTION vendostore_remove_sessions(_shard bigint, _keys bigint[], _expired boolean)
-RETURNS void LANGUAGE plpgsql SET enable_seqscan = off AS $$
+RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     _gone record;
 BEGIN

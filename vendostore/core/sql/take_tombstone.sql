@@ -3,7 +3,7 @@
 CREATE FUNCTION vendostore_take_tombstone(
     _shard bigint, _subject text, _kind text, _public_id text,
     OUT revision bigint, OUT top_revision bigint, OUT next_seq bigint, OUT ttl_seconds float8
-) LANGUAGE plpgsql SET enable_seqscan = off AS $$
+) LANGUAGE plpgsql AS $$
 DECLARE
     _key uuid := vendostore_tombstone_key(_shard, _subject, _kind, _public_id);
 BEGIN

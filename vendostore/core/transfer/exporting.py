@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any, BinaryIO
 
-import psycopg
 from psycopg.rows import dict_row
 
 from vendostore.contract import codec, wire
@@ -12,8 +11,9 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import check_subject
 from vendostore.core.db import atomic, borrowing, connection, owner, rows
 from vendostore.core.db.completeness import require_every_app
+from vendostore.core.db.statements import new_cursor
 from vendostore.core.domains import transfers
-from vendostore.core.transfer.records import CLOSING, FORMAT, OPENING
+from vendostore.core.transfer.file_format import CLOSING, FORMAT, OPENING
 
 
 @borrowing
@@ -56,7 +56,8 @@ def each_row(sql: str, subject: str, handle: Callable[[JsonObject], None], *json
     One row is in memory at a time, and no cursor is left on the server for a pooler to lose.
     """
     wrapper = connection()
-    cursor = psycopg.Cursor(wrapper.connection, row_factory=dict_row)
+    cursor = new_cursor(wrapper)
+    cursor.row_factory = dict_row
     stream: Any = cursor.stream(sql, owner(subject), binary=True)
     with wrapper.wrap_database_errors, closing(stream):
         for row in stream:

@@ -12,8 +12,8 @@ from vendostore.contract.fields import check_choice, check_int, check_object, ch
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, borrowing, rows
 from vendostore.core.domains import transfers
+from vendostore.core.transfer.file_format import CLOSING, FORMAT, OPENING, check_fields, check_time
 from vendostore.core.transfer.loading import Loading
-from vendostore.core.transfer.records import CLOSING, FORMAT, OPENING, check_fields, check_time
 
 # A line holds a few payloads, or one with its vectors, and an editor may have escaped every character.
 _PAYLOADS_A_LINE = 16

@@ -8,8 +8,7 @@ from vendostore.contract.fields import check_id
 from vendostore.core.models import Session
 from vendostore.core.sessions import remove_sessions
 from vendostore.core.transfer.exporting import each_row, live, owned
-from vendostore.core.transfer.loading import Loading, Queued, Table
-from vendostore.core.transfer.records import (
+from vendostore.core.transfer.file_format import (
     Transfer,
     Write,
     check_fields,
@@ -18,6 +17,7 @@ from vendostore.core.transfer.records import (
     lifetime,
     revision_floor,
 )
+from vendostore.core.transfer.loading import Loading, Queued, Table
 
 _FIELDS = ("id", "revision", "fingerprint", "ttl_seconds", "created_at", "expires_at")
 _EXPORT = f"""SELECT public_id AS id, revision, replace(fingerprint::text, '-', '') AS fingerprint,

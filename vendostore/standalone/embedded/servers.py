@@ -12,6 +12,7 @@ from io import FileIO
 import psycopg
 from psycopg import errors, sql
 
+from vendostore.contract.forks import at_fork
 from vendostore.standalone.embedded import cluster, locks, programs
 from vendostore.standalone.embedded.errors import EmbeddedError
 from vendostore.standalone.embedded.home import DATABASE, PORT, ROLE, Home
@@ -26,7 +27,7 @@ _memberships: dict[Home, FileIO] = {}
 _checked_at: dict[Home, float] = {}
 _mutex = threading.Lock()
 # A fork in the middle of a start would copy the supervisor's lock into a process that never frees it.
-os.register_at_fork(before=_mutex.acquire, after_in_parent=_mutex.release, after_in_child=_mutex.release)
+at_fork(before=_mutex.acquire, after_in_parent=_mutex.release, after_in_child=_mutex.release)
 
 
 def attach(home: Home, *, recheck_after: float = 0.0) -> None:

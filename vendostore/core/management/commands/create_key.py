@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from vendostore.contract.limits import DAY
-from vendostore.core.keys import DEFAULT_SCOPES, create_key
+from vendostore.core.auth.keys import DEFAULT_SCOPES, create_key
 from vendostore.core.management.base import StoreCommand
 
 

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from vendostore.core.auth.principals import Principal
 from vendostore.core.management.base import StoreCommand
-from vendostore.core.principals import Principal
 from vendostore.core.store import LocalVendostore
 
 

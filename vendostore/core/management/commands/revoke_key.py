@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from vendostore.core.keys import revoke_key
+from vendostore.core.auth.keys import revoke_key
 from vendostore.core.management.base import StoreCommand
 
 

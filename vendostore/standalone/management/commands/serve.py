@@ -41,6 +41,7 @@ class Command(StoreCommand):
                 port=port,
                 workers=workers,
                 lifespan="on",
+                http="vendostore.standalone.connections:Connection",
                 # The settings route its log through the filter that keeps data out.
                 log_config=None,
                 access_log=False,

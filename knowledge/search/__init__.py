@@ -1,0 +1,1 @@
+"""Ranking a corpus, in a worker's mirror or in the database."""

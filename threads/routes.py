@@ -1,0 +1,36 @@
+from functools import partial
+
+from threads.store import ThreadStore as Threads
+from vendostore.core.http.routes import Route
+
+route = partial(Route, Threads, "threads")
+
+_THREAD = "threads/<thread_id>"
+_MESSAGES = f"{_THREAD}/messages"
+_MESSAGE = {"id": "example-message", "role": "user", "content": "Hello"}
+_SUMMARY = {"replacing": [{"id": "example-message", "revision": 1}], "messages": [_MESSAGE]}
+
+routes = [
+    route("PUT", _MESSAGES, Threads.upsert_many, {"messages": [_MESSAGE]}),
+    route(
+        "POST",
+        _MESSAGES,
+        Threads.append,
+        {"messages": [_MESSAGE]},
+        headers={"idempotency_key": "Idempotency-Key"},
+    ),
+    route("GET", _MESSAGES, Threads.encoded_page, like=Threads.list),
+    route("DELETE", _MESSAGES, Threads.clear),
+    route("PUT", f"{_MESSAGES}/<message_id>", Threads.upsert, {"message": _MESSAGE, "seq": 0}),
+    route("DELETE", f"{_MESSAGES}/<message_id>", Threads.delete_message),
+    route("POST", f"{_THREAD}/compact", Threads.compact, _SUMMARY),
+    route("POST", f"{_THREAD}/fork", Threads.fork, status=201),
+    route("POST", f"{_THREAD}/pop", Threads.pop, under="item"),
+    route("GET", _THREAD, Threads.get),
+    route("PATCH", _THREAD, Threads.update, {"title": "An example", "expected_revision": 1}),
+    route("DELETE", _THREAD, Threads.delete),
+    route("GET", "threads", Threads.list_threads),
+    route(
+        "POST", "threads", Threads.create, {"title": "An example"}, status=201, renamed={"thread_id": "id"}
+    ),
+]

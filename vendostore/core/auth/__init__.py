@@ -1,0 +1,1 @@
+"""Who is acting: keys, tokens and principals."""

@@ -1,0 +1,126 @@
+"""Who is acting, and the base of the stores that enforce it."""
+
+import asyncio
+import functools
+import threading
+import uuid
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast, get_args
+
+from vendostore.contract.errors import Forbidden, Invalid
+from vendostore.contract.fields import check_subject
+from vendostore.contract.forks import per_process
+from vendostore.contract.store import Scope
+from vendostore.contract.wire import SUBJECT_HEADER
+from vendostore.core import purge
+from vendostore.core.db import borrowing, in_transaction, owner
+
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+
+Owner = TypeVar("Owner", bound="Store")
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., object])
+
+
+class Key(NamedTuple):
+    """A live API key's row."""
+
+    id: uuid.UUID
+    name: str
+    subject: str | None
+    scopes: str
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Principal:
+    """A subject and scopes. `Principal("alice")` has every scope, for that one subject."""
+
+    # None only for a service key that named no subject.
+    subject: str | None
+    scopes: frozenset[str] = frozenset(SCOPES)
+    # For the record of who answered: "key:<name>", "token:<key's name>", "user:<username>" or "local".
+    actor: str = "local"
+    # The right to list every subject's questions, which `open()` and service keys have.
+    across_subjects: bool = False
+    # Tokens go to browsers, so they can neither erase nor mint others.
+    is_token: bool = False
+    # Of a caller over HTTP.
+    key: Key | None = None
+
+    def __post_init__(self) -> None:
+        if self.subject is not None:
+            check_subject(self.subject)
+
+    def require(self, *any_of: Scope) -> None:
+        if self.scopes.isdisjoint(any_of):
+            raise Forbidden(f"This needs the scope {' or '.join(any_of)}.", scopes=list(any_of))
+
+    def named_subject(self) -> str:
+        if self.subject is None:
+            raise Invalid(f"A service key must name a subject in {SUBJECT_HEADER}.", field="subject")
+        return self.subject
+
+
+class Store:
+    """The only door to a domain's rows. Every statement in one filters on `self.owner`."""
+
+    def __init__(self, principal: Principal) -> None:
+        self.principal = principal
+
+    @property
+    def subject(self) -> str:
+        return self.principal.named_subject()
+
+    @property
+    def owner(self) -> dict[str, Any]:
+        return owner(self.subject)
+
+
+def operation(*any_of: Scope) -> Callable[[Method], Method]:
+    """Mark a store's public method: it needs one of these scopes, and borrows the connection."""
+
+    def decorate(
+        method: Callable[Concatenate[Owner, Arguments], Result],
+    ) -> Callable[Concatenate[Owner, Arguments], Result]:
+        @borrowing
+        def run(store: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            result = method(store, *args, **kwargs)
+            if "write" in any_of:
+                purge.background.after_write()
+            return result
+
+        @functools.wraps(method)
+        def call(store: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            store.principal.require(*any_of)
+            return off_loop(run, store, *args, **kwargs)
+
+        return call
+
+    return cast(Callable[[Method], Method], decorate)
+
+
+def off_loop(
+    function: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    """Call and block. Django refuses queries on an event loop's thread, which is where notebooks run."""
+    # A transaction is open there only where the host allows that, and the call must then be part of it.
+    if asyncio._get_running_loop() is None or in_transaction():
+        return function(*args, **kwargs)
+    return _stand_in().worker.submit(function, *args, **kwargs).result()
+
+
+class _StandIn(threading.local):
+    """One worker for each loop's thread. A call outlives Ctrl-C there, and must not overtake the next."""
+
+    def __init__(self) -> None:
+        self.worker = ThreadPoolExecutor(1, thread_name_prefix="vendostore-off-loop")
+        # Interrupted while it starts its thread, a pool would later start a second.
+        self.worker.submit(int).result()
+
+
+_stand_in = per_process(_StandIn)

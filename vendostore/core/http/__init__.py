@@ -1,0 +1,1 @@
+"""Serving over HTTP: REST, the MCP mount, lanes, CORS, probes and metrics."""

@@ -1,0 +1,58 @@
+"""Reading a request, from ASGI's scope or from Django."""
+
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from django.http import HttpRequest, UnreadablePostError
+
+from vendostore.contract.asgi import AsgiScope
+from vendostore.contract.errors import TooLarge, invalid
+from vendostore.core.conf import conf
+
+
+def route_of(scope: AsgiScope) -> str:
+    """The path as the URL patterns see it."""
+    path: str = scope["path"].removeprefix(scope.get("root_path", ""))
+    return path
+
+
+def header(scope: AsgiScope, name: str) -> str | None:
+    wanted = name.lower().encode()
+    values = [value for key, value in scope["headers"] if key == wanted]
+    return b",".join(values).decode("latin-1") if values else None
+
+
+def too_large() -> TooLarge:
+    maximum = conf().max_body_bytes
+    message = f"body is past the limit MAX_BODY_BYTES of {maximum:,}."
+    return TooLarge(message, field="body", limit="max_body_bytes", maximum=maximum)
+
+
+def check_raw_path(raw_path: bytes) -> None:
+    """Decoding would turn either of these into another id, or into another route."""
+    if b"%2f" in raw_path.lower():
+        raise invalid("path", 'must not hold an id with "/"')
+    try:
+        unquote_to_bytes(raw_path).decode()
+    except UnicodeError:
+        raise invalid("path", "must be percent-encoded UTF-8") from None
+
+
+def body_of(request: HttpRequest) -> bytes:
+    """Read the stream, not `request.body`: the host's upload cap is not our limit."""
+    maximum = conf().max_body_bytes
+    stream: Any = request
+    if "wsgi.input" in request.META and not request.META.get("CONTENT_LENGTH"):
+        if "HTTP_TRANSFER_ENCODING" not in request.META:
+            return b""
+        # Django's WSGI request would read a chunked body as empty.
+        if not request.META.get("wsgi.input_terminated"):
+            raise invalid("Content-Length", "is required by this server")
+        stream = request.META["wsgi.input"]
+    try:
+        body: bytes = stream.read(maximum + 1)
+    except UnreadablePostError:
+        raise invalid("body", "was cut off") from None
+    if len(body) > maximum:
+        raise too_large()
+    return body

@@ -1,0 +1,88 @@
+"""A REST request under ASGI: its key first, then any wait, and then its view, in the subject's turn."""
+
+import asyncio
+import contextlib
+import functools
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import parse_qsl, urlencode
+
+from django.urls import Resolver404, URLResolver
+from django.urls.resolvers import RoutePattern
+
+from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send, replaying
+from vendostore.contract.errors import VendostoreError
+from vendostore.core.auth.principals import Principal
+from vendostore.core.http.admission import admit, authenticate, with_length
+from vendostore.core.http.lanes import acting_for, lanes
+from vendostore.core.http.replies import error_reply, no_such_route, send_reply
+from vendostore.core.http.requests import check_raw_path
+from vendostore.core.http.routes import Route
+from vendostore.core.http.viewsets import url_patterns
+from vendostore.core.waiting.stopping import first_of, until_stopping
+
+
+class Found(NamedTuple):
+    url: str
+    by_method: Mapping[str, Route]
+    ids: Mapping[str, str]
+
+
+def find_routes(path: str) -> Found | None:
+    try:
+        match = _resolver().resolve(path)
+    except Resolver404:
+        return None
+    routes = vars(match.func)["initkwargs"]["routes"]
+    return Found(next(iter(routes.values())).url, routes, match.kwargs)
+
+
+async def serve_rest(
+    application: AsgiApp, found: Found | None, scope: AsgiScope, receive: Receive, send: Send
+) -> None:
+    async def handle(body: bytes, keep: Send) -> None:
+        await application(with_length(scope, body), replaying(body, receive), keep)
+
+    try:
+        check_raw_path(scope.get("raw_path") or b"")
+        if found is None:
+            raise no_such_route(scope["path"])
+        principal = await authenticate(scope)
+        if (route := found.by_method.get(scope["method"])) and route.waits:
+            query = scope["query_string"].decode("latin-1")
+            arguments = route.read(query, b"")
+            if seconds := arguments.pop("wait", 0):
+                await receive()  # The empty body. All that can follow it is the client's leaving.
+                if not await _hold(route, principal, seconds, {**found.ids, **arguments}, receive):
+                    return
+                rest = [pair for pair in parse_qsl(query, keep_blank_values=True) if pair[0] != "wait"]
+                scope, receive = {**scope, "query_string": urlencode(rest).encode()}, replaying(b"", receive)
+        await admit(principal.subject, [lanes().database], handle, scope, receive, send)
+    except VendostoreError as error:
+        await send_reply(error_reply(error), send)
+
+
+async def _hold(
+    route: Route, principal: Principal, seconds: float, arguments: Mapping[str, object], receive: Receive
+) -> bool:
+    """Sleep until there is news, with no thread. False if the client left. Only the view ever replies."""
+
+    async def news() -> None:
+        # The view will meet the same error, and reply.
+        with contextlib.suppress(VendostoreError):
+            await getattr(route.store(principal), f"a{route.waits}")(timeout=seconds, **arguments)
+
+    async def departure() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+
+    with lanes().waits.holding_one(principal.subject), acting_for(principal.subject):
+        async with until_stopping():
+            left = asyncio.ensure_future(departure())
+            return await first_of(news(), left) is not left
+    return True
+
+
+@functools.cache
+def _resolver() -> URLResolver:
+    return URLResolver(RoutePattern("/v1/"), url_patterns())

@@ -1,1 +1,0 @@
-"""REST plumbing: what lets a viewset's method be one call to a store."""

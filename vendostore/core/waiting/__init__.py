@@ -1,0 +1,1 @@
+"""Waiting for news: the hub, the relay between processes, the socket, and stopping."""

@@ -1,0 +1,186 @@
+"""The WebSocket at `/v1/ws`. Apps register its topics.
+
+It is plain ASGI: a Channels consumer would open a channel of its own for each socket, and end with Redis.
+"""
+
+import asyncio
+import contextlib
+import functools
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from vendostore.contract import codec, wire
+from vendostore.contract.asgi import AsgiScope, Receive, Send
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import Unauthenticated, Unavailable, VendostoreError, invalid
+from vendostore.contract.fields import check_choice, check_id, check_keys, check_subject, check_text
+from vendostore.contract.limits import KIB
+from vendostore.contract.watches import Unsubscribe
+from vendostore.core.auth.principals import Principal
+from vendostore.core.conf import conf
+from vendostore.core.domains import domains
+from vendostore.core.http.admission import authenticate, authenticate_secret
+from vendostore.core.http.lanes import acting_for, lanes
+from vendostore.core.http.requests import header
+from vendostore.core.waiting.stopping import first_of, until_stopping
+
+AUTH_SECONDS = 5.0
+UNAUTHENTICATED, RESTARTING, TRY_LATER = 4401, 1012, 1013
+
+_MAX_FRAME_LENGTH = 16 * KIB
+
+# Gives the principals that a socket acts for, for as long as its credentials hold.
+Login = Callable[[], Awaitable[Sequence[Principal]]]
+# A frame, or what makes one (or None) when its turn comes, so that changes in a row make a single frame.
+Outgoing = JsonObject | Callable[[], Awaitable[JsonObject | None]]
+
+
+class Subscription(NamedTuple):
+    """What a topic is given. Use it on the socket's event loop."""
+
+    principals: Sequence[Principal]
+    id: Any
+    send: Callable[[Outgoing], None]
+    # Sends a last frame, unless the subscription has ended already.
+    end: Callable[[JsonObject], None]
+    error_frame: Callable[[VendostoreError], JsonObject]
+
+
+class Topic(NamedTuple):
+    subscribe: Callable[[Subscription], Awaitable[Unsubscribe]]
+    takes_id: bool = True
+
+
+class _Disconnected(Exception):
+    pass
+
+
+class Socket:
+    def __init__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
+        self.scope, self._receive, self._send = scope, receive, send
+        self._principals: Sequence[Principal] = ()
+        self._subscriptions: dict[tuple[str, str | None], Unsubscribe] = {}
+        self._outbox: asyncio.Queue[Outgoing] = asyncio.Queue()
+
+    async def serve(self) -> None:
+        await self._receive()
+        with contextlib.suppress(_Disconnected, OSError):
+            # Accepted first: a browser cannot see the code of a refused handshake.
+            await self._send({"type": "websocket.accept"})
+            try:
+                async with until_stopping():
+                    await self._converse()
+                code = RESTARTING
+            except Unavailable:
+                code = TRY_LATER
+            except VendostoreError:
+                code = UNAUTHENTICATED
+            finally:
+                for unsubscribe in self._subscriptions.values():
+                    unsubscribe()
+            await self._send({"type": "websocket.close", "code": code})
+
+    async def login(self) -> Login:
+        """Find the credentials: in the headers, or else in the first frame."""
+        check = functools.partial(authenticate, self.scope)
+        if header(self.scope, "Authorization") is None:
+            try:
+                first = await asyncio.wait_for(self._next_frame(), AUTH_SECONDS)
+            except TimeoutError:
+                raise Unauthenticated("No credentials came in time.") from None
+            frame = check_keys(first, "frame", ("type", "token", "subject"), ("type", "token"))
+            check_choice(frame["type"], "type", ("auth",))
+            subject = None if frame.get("subject") is None else check_subject(frame["subject"])
+            check = functools.partial(authenticate_secret, check_text(frame["token"], "token"), subject)
+
+        async def principals() -> list[Principal]:
+            return [await check()]
+
+        return principals
+
+    def topic(self, name: str) -> Topic:
+        return _topics()[name]
+
+    async def _converse(self) -> None:
+        login = await self.login()
+        self._principals = await login()
+        subject = self._principals[0].subject
+        with lanes().waits.holding_one(subject), acting_for(subject):
+            await first_of(self._read_frames(), self._write_frames(), self._recheck(login))
+
+    async def _recheck(self, login: Login) -> None:
+        interval, checked_at = conf().socket_recheck_seconds, time.monotonic()
+        while True:
+            await asyncio.sleep(interval)
+            try:
+                principals = await login()
+            except Unavailable:
+                # One check may fall in an outage. After two, a revocation could have gone unseen too long.
+                if time.monotonic() - checked_at >= 2 * interval:
+                    raise
+                continue
+            if principals != self._principals:
+                raise Unauthenticated("The credentials have changed.")
+            checked_at = time.monotonic()
+
+    async def _next_frame(self) -> Any:
+        message = await self._receive()
+        if message["type"] == "websocket.disconnect":
+            raise _Disconnected
+        text = message.get("text")
+        if text is None or len(text) > _MAX_FRAME_LENGTH:
+            raise invalid("frame", f"must be text of at most {_MAX_FRAME_LENGTH:,} characters")
+        return codec.parse(text, "frame", conf())
+
+    async def _read_frames(self) -> None:
+        while True:
+            about: JsonObject = {}
+            try:
+                frame = check_keys(
+                    await self._next_frame(), "frame", ("type", "topic", "id"), ("type", "topic")
+                )
+                action = check_choice(frame["type"], "type", ("subscribe", "unsubscribe"))
+                name, id = check_choice(frame["topic"], "topic", _topics()), frame.get("id")
+                if _topics()[name].takes_id:
+                    check_id(id, "id")
+                elif id is not None:
+                    raise invalid("id", f"must be left out for the topic {name}")
+                about = {"topic": name, "id": id}
+                if action == "subscribe":
+                    await self._subscribe(name, id)
+                elif unsubscribe := self._subscriptions.pop((name, id), None):
+                    unsubscribe()
+            except VendostoreError as error:
+                self._outbox.put_nowait(_error_frame(error, **about))
+            # A client that does not read is not read either, so the outbox stays bounded.
+            await self._outbox.join()
+
+    async def _subscribe(self, name: str, id: str | None) -> None:
+        def end(frame: JsonObject) -> None:
+            if self._subscriptions.pop((name, id), None):
+                self._outbox.put_nowait(frame)
+
+        topic = self.topic(name)
+        if (name, id) not in self._subscriptions:
+            conf().enforce("max_subscriptions", len(self._subscriptions) + 1, "subscriptions")
+            error_frame = functools.partial(_error_frame, topic=name, id=id)
+            subscription = Subscription(self._principals, id, self._outbox.put_nowait, end, error_frame)
+            self._subscriptions[name, id] = await topic.subscribe(subscription)
+        self._outbox.put_nowait({"type": "subscribed", "topic": name, "id": id})
+
+    async def _write_frames(self) -> None:
+        while True:
+            outgoing = await self._outbox.get()
+            if frame := await outgoing() if callable(outgoing) else outgoing:
+                await self._send({"type": "websocket.send", "text": wire.dumps(frame).decode()})
+            self._outbox.task_done()
+
+
+def _error_frame(error: VendostoreError, **about: object) -> JsonObject:
+    return {"type": "error", "error": error.to_wire(), **about}
+
+
+@functools.cache
+def _topics() -> Mapping[str, Topic]:
+    return {name: topic for domain in domains() for name, topic in domain.topics().items()}
