@@ -103,11 +103,11 @@ class Transport:
                 is_busy, asked = isinstance(error, Busy), error.details.get("retry_after", 0)
                 safe = repeatable or is_busy or isinstance(error.__cause__, _NEVER_SENT)
                 pause = next(pauses, _RETRY_PAUSES[-1] if is_busy else 0)
-                if not (safe and pause and is_passing(error)) or (
-                    asked and time.monotonic() + asked > deadline
-                ):
+                left = deadline - time.monotonic()
+                if not (safe and pause and is_passing(error)) or ((is_busy or asked) and asked >= left):
                     raise
-            time.sleep(max(pause * random.uniform(0.75, 1.25), asked * random.uniform(1, 1.25)))
+                pause = max(pause * random.uniform(0.75, 1.25), asked * random.uniform(1, 1.25))
+            time.sleep(min(pause, left) if is_busy else pause)
 
     def _send_once(self, method: str, target: str, content: bytes | None, headers: dict[str, str]) -> Any:
         root = self.connections.root
