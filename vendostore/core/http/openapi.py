@@ -34,10 +34,13 @@ _PRIMITIVES: dict[Any, JsonObject] = {
 }
 _ID = {"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH, "pattern": "^[^/]+$"}
 _ERROR_STATUSES = (400, 401, 403, 404, 409, 413, 429, 503)
+# A write that is given one of these arguments knows its own earlier try.
+_NAME_A_WRITE = ("id", "lease")
 _DESCRIPTIONS = {
     "cursor": "The previous page's next_cursor.",
     "limit": "1,000 unless given.",
     "filter": "A metadata filter.",
+    "lease": "From the reply to `claim`. Once a call is claimed, renewing and the outcome need it.",
     "wait": "Seconds to hold the reply for news.",
     wire.SUBJECT_HEADER: "With a service key: the subject, percent-encoded.",
     wire.REQUEST_HEADER: "Mint one for each write. For a day, sending the request again changes nothing.",
@@ -63,7 +66,8 @@ def openapi_schema() -> JsonObject:
             "title": "vendostore",
             "version": vendostore.__version__,
             "description": "Transcripts, a blackboard and questions to people, for AI agents. "
-            "`x-repeatable` marks the calls that are safe to send again after a 503 or a lost reply.",
+            "`x-repeatable` says whether a call is safe to send again after a 503 or a lost reply: "
+            "always, never, or only with the header or field that it names.",
         },
         "security": [{"bearer": []}],
         "paths": paths,
@@ -147,7 +151,7 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
         "operationId": route.name,
         "tags": [route.group or "store"],
         "description": inspect.getdoc(route.like or route.call),
-        "x-repeatable": route.method == "GET" or route.repeatable or (once and f"with {once[0]}") or False,
+        "x-repeatable": _repeatable(route),
         "parameters": [
             *(
                 {"in": "path", "name": name, "required": True, "schema": _ID, "example": ids[name]}
@@ -169,6 +173,15 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
         body = {**_object(keys, required), "additionalProperties": False}
         operation["requestBody"] = {"required": bool(required), **_json(body, example=example)}
     return operation
+
+
+def _repeatable(route: Route) -> bool | str:
+    """True, False, or "with" and the header or field that makes it so."""
+    if route.method == "GET" or route.repeatable:
+        return True
+    if "request_key" in route.hints:
+        return f"with {wire.REQUEST_HEADER}"
+    return next((f"with {name}" for name, key in route.keys.items() if key.argument in _NAME_A_WRITE), False)
 
 
 def _query(name: str, schema: JsonObject, required: bool, route: Route) -> JsonObject:
