@@ -89,11 +89,15 @@ class Window(NamedTuple):
 
 
 def encode_page(found: list[MessageRow], next_cursor: str | None) -> wire.Encoded[Any]:
-    items = [
-        f'{{"id":{encode_basestring(message_id)},"seq":{seq},"revision":{revision},"message":{body}}}'
-        for message_id, seq, revision, body in found
-    ]
-    return wire.Encoded(f'{{"items":[{",".join(items)}],"next_cursor":{json.dumps(next_cursor)}}}', "utf-8")
+    """Empties `found` as it goes: as text, a message with an emoji takes four times its size."""
+    items = []
+    while found:
+        id, seq, revision, body = found.pop()
+        items.append(
+            f'{{"id":{encode_basestring(id)},"seq":{seq},"revision":{revision},"message":{body}}}'.encode()
+        )
+    page = b'{"items":[%b],"next_cursor":%b}' % (b",".join(reversed(items)), json.dumps(next_cursor).encode())
+    return wire.Encoded(page)
 
 
 def _messages(found: list[MessageRow]) -> list[JsonObject]:

@@ -1,6 +1,5 @@
 -- The entry with the given id or, with none, the one last written with the given identity digest.
--- Lock: none. Index: vendostore_entries_id or vendostore_entries_identity. With `=` for BETWEEN, the planner could
--- take any index that starts with the corpus; only these give this order.
+-- Lock: none. Index: vendostore_entries_id or vendostore_entries_identity.
 CREATE FUNCTION vendostore_find_entry(_shard bigint, _subject text, _kind text, _name text, _id text, _digest text)
 RETURNS SETOF vendostore_entries LANGUAGE plpgsql STABLE
 SET enable_sort = off SET enable_incremental_sort = off

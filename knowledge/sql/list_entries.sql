@@ -1,8 +1,7 @@
 -- The entries of the subject's live session that pass a condition, in write order. Past the byte limit a row holds
 -- only its position, except the first: lengths come from the rows' headers, so what will not be sent is not read.
 -- It finds the corpus itself, because a cluster's node cannot call vendostore_find_corpus inside a statement.
--- Lock: none. Index: vendostore_entries_pkey. BETWEEN makes the planner expect few rows. With `=` alone it
--- would expect an average corpus, and read the whole table for a small one that has huge neighbours.
+-- Lock: none. Index: vendostore_entries_pkey.
 WITH corpus AS MATERIALIZED (
     SELECT (SELECT c.id FROM vendostore_corpora c WHERE c.shard = %(shard)s AND c.session_id = s.id)
     FROM vendostore_sessions s

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-# Threads' stacks and a model's arenas count against a cap without being resident.
-_RESERVED_MEBIBYTES = 1_024
+# Threads' stacks and the allocator's arenas count against a cap without being resident.
+_RESERVED_MEBIBYTES = 3_072
 
 
 @contextmanager

@@ -1,6 +1,9 @@
 """The connections of `serve`. Only the server itself can hang up on a client that has stopped reading."""
 
 import asyncio
+import contextlib
+import socket
+import struct
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -12,9 +15,16 @@ class Connection(HttpToolsProtocol):
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._stall = asyncio.get_running_loop().call_later(STALL_SECONDS, self.transport.abort)
+        self._stall = asyncio.get_running_loop().call_later(STALL_SECONDS, self._reset)
 
     def resume_writing(self) -> None:
         super().resume_writing()
         if self._stall:
             self._stall.cancel()
+
+    def _reset(self) -> None:
+        # After a plain close, the kernel would keep what is unsent for as long as the client cares to stall.
+        with contextlib.suppress(OSError, AttributeError):
+            at_once = struct.pack("ii", 1, 0)
+            self.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, at_once)
+        self.transport.abort()

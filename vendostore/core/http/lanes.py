@@ -20,6 +20,7 @@ from vendostore.contract.limits import MIB
 from vendostore.contract.twins import dispatcher
 from vendostore.core.conf import conf
 from vendostore.core.db import release
+from vendostore.core.http import allocator
 from vendostore.core.http.turns import Budget, Turns
 
 Result = TypeVar("Result")
@@ -47,6 +48,7 @@ class Lanes:
         self.waits = Budget(50_000, "sockets and long polls")
         threads = places + _THREADS_ASIDE + _KEY_LOOK_UPS
         self.threads = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-lane")
+        allocator.pin_thresholds()
 
 
 lanes = per_process(Lanes)
@@ -87,6 +89,8 @@ class Visit:
                 return
             self._held.remove(lane)
         lane.give_back(self.subject)
+        if lane is lanes().large:
+            lanes().threads.submit(allocator.give_back_free_memory)
 
     def end(self) -> None:
         self._ended = True

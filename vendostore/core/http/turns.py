@@ -25,7 +25,7 @@ class Budget:
 
     def __init__(self, total: int, what: str) -> None:
         self.free = total
-        self._what = what
+        self.what = what
         self._held: dict[Hashable, int] = {}
         self._lock = threading.Lock()
 
@@ -37,10 +37,7 @@ class Budget:
 
     def require_room(self, subject: Hashable) -> None:
         if not self.has_room(subject):
-            raise self.refusal(subject)
-
-    def refusal(self, subject: Hashable) -> Busy:
-        return Busy.of(self._what, is_callers=self.held_by(subject) > 0)
+            raise Busy.of(self.what, is_callers=self.held_by(subject) > 0)
 
     def add(self, subject: Hashable, amount: int) -> None:
         with self._lock:
@@ -133,5 +130,6 @@ class Turns:
             if was_called:
                 self.give_back(subject)
             if isinstance(error, TimeoutError):
-                raise self._places.refusal(subject) from None
+                # So long a wait means that calls do not end, which is no fault of the caller's.
+                raise Busy.of(self._places.what, is_callers=False) from None
             raise

@@ -41,6 +41,13 @@ class StoreViewSet(viewsets.ViewSet):
     # By HTTP method.
     routes: Mapping[str, Route] = {}
 
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        reply = super().dispatch(request, *args, **kwargs)
+        # DRF's objects refer to themselves, which would keep both bodies until the next collection.
+        vars(self.request).clear()
+        vars(self).clear()
+        return reply
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         # Not through `request.user`, which would overwrite the user that a host's middleware set.
         given = self.django_request.META
