@@ -28,7 +28,7 @@ lint: .venv/requirements-dev.installed
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
-# Installs from a wheel and from git, outside the checkout, with $(PYTHON), and runs the result.
+# Installs both packages from a wheel and from git, outside the checkout, with $(PYTHON), and runs the result.
 check-install: .venv/requirements-dev.installed
 	INSTALL_PYTHON="$(PYTHON)" $(BIN)/pytest tests/host/check_install.py $(ARGS)
 

@@ -53,6 +53,11 @@ def watch_execution(subject: str, id: str) -> Future[Execution]:
     return _watch(subject, id, lambda record: DELETED if record is None else record.execution())
 
 
+def watch_end(subject: str, id: str) -> Future[bool]:
+    """Done when reading the outcome is worth while. The hub would load a large one for each waiter."""
+    return _watch(subject, id, lambda record: None if record and record.may_get_an_outcome else True)
+
+
 class InboxWatch:
     """Follows the pending questions of some subjects. The caller has checked who may see them.
 

@@ -32,7 +32,7 @@ routes = [
         {"message": "Ship it today?", "replace": False},
         status=201,
     ),
-    route("GET", f"{_SESSION}/pending", Store.get_pending),
+    route("GET", f"{_SESSION}/pending", Store.get_pending, noun="pending question"),
     route("DELETE", f"{_SESSION}/pending", Store.delete_pending),
     route("GET", "elicitations", Store.list),
     route(
@@ -63,5 +63,5 @@ routes = [
         under="execution",
         repeatable=True,
     ),
-    route("GET", _OUTCOME, Store.get_fallback_result, _CALL, under="execution", waits="wait_fallback_result"),
+    route("GET", _OUTCOME, Store.get_fallback_result, _CALL, under="execution", waits="wait_end"),
 ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import secrets
+from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import datetime
 from typing import Any
@@ -17,6 +18,8 @@ from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import Claim, Elicitation, Execution, ParkedCall
 from vendostore.contract.errors import AlreadyClaimed, AlreadyPending, AlreadyResolved, NotFound
 from vendostore.contract.fields import check_bool, check_name, check_text
+from vendostore.contract.twins import in_thread
+from vendostore.contract.watches import Unsubscribe
 from vendostore.core.auth.principals import operation
 from vendostore.core.conf import conf
 from vendostore.core.db import atomic, rows
@@ -116,10 +119,30 @@ class ElicitationStore(QuestionStore, Elicitation):
 
     @operation("read")
     def get_fallback_result(self, id: str) -> Execution | None:
+        return self._require_call(id, self._find_call(id)).execution()
+
+    def wait_end(self, id: str, timeout: float) -> None:
+        """As `wait_fallback_result`, for a server's callers, who then read the outcome in their own turn."""
+        if self._may_get_an_outcome(id):
+            self._release_connection()
+            self._watches.wait(delivery.watch_end(self.subject, id), timeout)
+
+    async def await_end(self, id: str, timeout: float) -> None:
+        if await in_thread(self._may_get_an_outcome, id):
+            await self._watches.await_(delivery.watch_end(self.subject, id), timeout)
+
+    async def asubscribe_end(self, id: str, callback: Callable[[bool], object]) -> Unsubscribe:
+        await in_thread(self._may_get_an_outcome, id)  # Raises for a bad id or a missing scope.
+        return self._watches.subscribe_on_loop(delivery.watch_end(self.subject, id), callback, None)
+
+    @operation("read")
+    def _may_get_an_outcome(self, id: str) -> bool:
+        record = self._find_call(id)
+        return record is None or record.may_get_an_outcome
+
+    def _find_call(self, id: str) -> StoredQuestion | None:
         record = self._find(id)
-        if record and record.awaits_a_runner and notice_restore():
-            record = self._find(id)
-        return self._require_call(id, record).execution()
+        return self._find(id) if record and record.awaits_a_runner and notice_restore() else record
 
     def _watch_execution(self, id: str) -> Future[Execution]:
         self._release_connection()

@@ -63,6 +63,11 @@ class StoredQuestion(NamedTuple):
         if not self.is_call:
             raise NotFound(f"The question {self.id!r} is not a parked call.", parked=False)
 
+    @property
+    def may_get_an_outcome(self) -> bool:
+        is_open = self.status in ("pending", "accept") and self.run_state not in ("interrupted", "finished")
+        return self.is_call and is_open
+
     def execution(self) -> Execution | None:
         """The call's outcome, if it has one. A runner's own outcome costs a query."""
         self.require_call()

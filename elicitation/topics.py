@@ -6,7 +6,8 @@ import contextlib
 from elicitation.delivery import InboxWatch
 from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import Unavailable
+from vendostore.contract.elicitation import DELETED
+from vendostore.contract.errors import NotFound, Unavailable, VendostoreError
 from vendostore.contract.twins import in_thread
 from vendostore.contract.watches import Unsubscribe
 from vendostore.core.waiting.socket import Subscription, Topic
@@ -23,11 +24,20 @@ async def _answer(to: Subscription) -> Unsubscribe:
 
 
 async def _outcome(to: Subscription) -> Unsubscribe:
-    return await ElicitationStore(to.principals[0]).asubscribe_fallback_result(
-        to.id,
-        lambda outcome: to.end({"type": "execution", "id": to.id, "execution": outcome}),
-        on_error=lambda error: to.end(to.error_frame(error)),
-    )
+    store = ElicitationStore(to.principals[0])
+
+    async def frame() -> JsonObject:
+        try:
+            outcome = await store.aget_fallback_result(to.id)
+        except VendostoreError as error:
+            if isinstance(error, Unavailable) and not error.is_lasting:
+                raise  # The socket closes, and the client subscribes again.
+            if not isinstance(error, NotFound) or "parked" in error.details:
+                return to.error_frame(error)
+            outcome = DELETED
+        return {"type": "execution", "id": to.id, "execution": outcome}
+
+    return await store.asubscribe_end(to.id, lambda _: to.end(frame))
 
 
 async def _inbox(to: Subscription) -> Unsubscribe:

@@ -21,7 +21,9 @@ routes = [
     knowledge("DELETE", f"{_ENTRIES}/<entry_id>", Knowledge.delete),
     knowledge("POST", f"{_SESSION}/warm", Knowledge.warm, repeatable=True),
     knowledge("GET", _ARTIFACTS, Knowledge.page_of_artifacts, like=Knowledge.list_artifacts),
-    knowledge("GET", f"{_ARTIFACTS}/latest", Knowledge.get_artifact, {"identity_key": "order:1042"}),
+    knowledge(
+        "GET", f"{_ARTIFACTS}/latest", Knowledge.get_artifact, {"identity_key": "order:1042"}, noun="artifact"
+    ),
     tools("PUT", _TOOLSET, Tools.put, {"tools": [_TOOL]}),
     tools("GET", _TOOLSET, Tools.get),
     tools("DELETE", _TOOLSET, Tools.delete),

@@ -15,6 +15,8 @@ from vendostore.standalone.embedded.home import Home
 from vendostore.standalone.embedded.servers import detach, wait_until_stopped
 
 HOME = Home.locate()
+# It is deleted at the end.
+assert HOME.path.name.startswith("vendostore-tests-"), "The tests need their own settings, tests.settings."
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,6 +1,7 @@
 """One subject's load, or a hung embedder, takes nothing from calls that have no part in it."""
 
 import asyncio
+import json
 import os
 import signal
 import time
@@ -65,6 +66,31 @@ def test_calls_that_embed_nothing_do_not_wait_for_the_embedder(gated, subject, c
         assert not any(each.done() for each in load)
         gated.open_gate()
         assert [each.result().status_code for each in load] == [200] * count
+
+
+def test_large_writes_that_wait_for_the_embedder_leave_room_for_other_large_calls(gated, subject):
+    body = json.dumps({"entries": noted("slow")}).ljust(2 * MIB)
+    with ExitStack() as stack:
+        *busy, other = (stack.enter_context(api_client(gated, f"{subject}-{n}")) for n in range(3))
+        pool = stack.enter_context(ThreadPoolExecutor())
+        stack.callback(gated.open_gate)
+        load = [pool.submit(api.post, "/sessions/s/entries", content=body) for api in busy]
+        wait_until(gated.is_hanging)
+        for _ in range(10):
+            assert other.post("/threads", content="{}".ljust(2 * MIB), **PROMPT).is_success
+        gated.open_gate()
+        assert [each.result().status_code for each in load] == [200, 200]
+
+
+def test_held_mcp_calls_count_for_the_memory_that_their_bodies_take(start_server, local, subject):
+    server, id = start_server(), local.elicitation.set_pending("s", "Go on?").id
+    waiting = {"name": "wait_for_answer", "arguments": {"question_id": id, "wait_seconds": 2}}
+    params = {**waiting, "_meta": {"padding": [{}] * 250_000}}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    with api_client(server, subject) as api, costs_under(server, mebibytes=380, seconds=20):
+        replies = race(*[lambda: api.post(f"{server.url}/mcp", content=body, headers=headers)] * 30)
+    assert {reply.status_code for reply in replies} == {200, 429}
 
 
 async def test_mcp_calls_behind_a_slow_embedder_delay_no_long_poll_and_no_new_client(gated, local, subject):

@@ -5,7 +5,9 @@ import uuid
 from contextlib import ExitStack, suppress
 
 import pytest
+from websockets.frames import Frame, Opcode
 
+from tests.elicitation.examples import approved
 from tests.faults.usage import costs_under
 from tests.support.servers import api_client, make_key
 from tests.support.waiting import race, wait_until
@@ -89,3 +91,33 @@ def test_uploads_with_no_key_are_refused_before_their_bodies(server, path):
     with costs_under(server, mebibytes=60, seconds=5), ExitStack() as stack:
         for _ in range(400):
             assert begin(stack, server, head + b" " * MIB).recv(12) == b"HTTP/1.1 401"
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/metrics", "/admin/login/"])
+def test_routes_that_need_no_key_take_no_large_body(server, path):
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2 * MIB}\r\n\r\n".encode()
+    with ExitStack() as stack:
+        assert begin(stack, server, head).recv(12) == b"HTTP/1.1 413"
+
+
+def test_waiters_for_a_large_outcome_that_stall_hold_little_memory_and_are_dropped(
+    own_server, local, subject
+):
+    approved(local.elicitation, "call")
+    head = f"HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {make_key(subject)}\r\n"
+    poll = f"GET /v1/elicitations/call/execution?wait=60 {head}\r\n".encode()
+    upgrade = (
+        f"GET /v1/ws {head}Upgrade: websocket\r\nConnection: Upgrade\r\n"
+        f"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n"
+    )
+    subscribe = Frame(Opcode.TEXT, b'{"type": "subscribe", "topic": "execution", "id": "call"}')
+    with ExitStack() as stack, costs_under(own_server, mebibytes=380, seconds=20):
+        polls = [begin(stack, own_server, poll) for _ in range(25)]
+        sockets = [begin(stack, own_server, upgrade.encode()) for _ in range(25)]
+        for client in sockets:
+            assert client.recv(1_000).startswith(b"HTTP/1.1 101")
+            client.sendall(subscribe.serialize(mask=True))
+            assert b"subscribed" in client.recv(1_000)
+        local.elicitation.publish_fallback_result("call", success=True, result="a" * 15 * MIB)
+        assert b"HTTP/1.1 200" in {client.recv(12) for client in polls}
+        wait_until(lambda: not any(map(is_open, sockets)), timeout=60)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import psycopg
 import pytest
 from websockets.sync.client import connect
@@ -260,3 +261,12 @@ async def test_an_mcp_client_is_served_under_the_prefix(asgi, subject):
         asked = await client.call_tool("ask_user", {"session_id": "s1", "message": "Refund?"})
     assert "The parcel was late." in json.dumps(found.structured_content)
     assert f"{asgi.url}/inbox/" in json.dumps(asked.structured_content)
+
+
+def test_the_hosts_routes_and_middleware_get_the_requests_that_the_wrapper_does_not_admit(asgi):
+    root = asgi.url.removesuffix("/agents")
+    theirs, beside_ours = httpx.get(f"{root}/api/orders/"), httpx.get(f"{root}/agents/v1/orders/")
+    assert (beside_ours.status_code, beside_ours.text) == (theirs.status_code, theirs.text)
+    refused = httpx.get(f"{asgi.url}/v1/threads", headers={"Host": "elsewhere.example"})
+    assert refused.status_code == 400, "CommonMiddleware checks the host"
+    assert httpx.get(f"{asgi.url}/v1/threads").json()["error"]["code"] == "unauthenticated"

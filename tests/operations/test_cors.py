@@ -45,7 +45,7 @@ async def test_mcp_lets_a_listed_origin_on_to_authentication(settings):
 async def test_a_page_can_read_a_refusal(settings):
     settings.VENDOSTORE = {"CORS_ORIGINS": [PAGE["Origin"]]}
     async with client_of() as client:
-        reply = await client.post("/v1/threads", headers=PAGE, content="{}")
+        reply = await client.post("/mcp", headers=PAGE, content="{}")
     assert (reply.status_code, granted(reply)) == (401, {"origin": PAGE["Origin"]})
 
 

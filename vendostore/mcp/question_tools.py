@@ -3,7 +3,7 @@
 from typing import Any
 
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import invalid
+from vendostore.contract.errors import Busy, invalid
 from vendostore.contract.fields import check_id, check_number
 from vendostore.contract.questions import Question, no_such_question
 from vendostore.mcp.asking import HOLD_SECONDS, inbox_link, store_question, take_round
@@ -48,7 +48,12 @@ async def ask_user(
     question = await store_question(
         call.ctx, call.store, session_id, message, requested_schema, url, None, ttl_seconds
     )
-    reply = await take_round(call.ctx, call.store, question, call.caller.wait)
+    try:
+        reply = await take_round(call.ctx, call.store, question, call.caller.wait)
+    except Busy:
+        if call.ctx.input_responses:
+            raise
+        reply = question  # It is stored, and asking again would cancel it.
     return _report(call, reply) if isinstance(reply, Question) else reply
 
 

@@ -6,11 +6,13 @@ import socket
 import struct
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from vendostore.core.http.turns import STALL_SECONDS
 
 
-class Connection(HttpToolsProtocol):
+class _DropsStalledReaders(asyncio.Protocol):
+    transport: asyncio.Transport
     _stall: asyncio.TimerHandle | None = None
 
     def pause_writing(self) -> None:
@@ -28,3 +30,11 @@ class Connection(HttpToolsProtocol):
             at_once = struct.pack("ii", 1, 0)
             self.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, at_once)
         self.transport.abort()
+
+
+class Connection(_DropsStalledReaders, HttpToolsProtocol):
+    pass
+
+
+class SocketConnection(_DropsStalledReaders, WebSocketsSansIOProtocol):
+    pass

@@ -15,9 +15,10 @@ from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send, replayin
 from vendostore.contract.errors import VendostoreError
 from vendostore.core.asgi import wrap
 from vendostore.core.http.admission import admit, with_length
-from vendostore.core.http.lanes import on_thread
+from vendostore.core.http.lanes import LARGE_BYTES, on_thread
 from vendostore.core.http.replies import error_reply, send_reply
 from vendostore.core.http.requests import route_of
+from vendostore.core.http.rest import REFUSAL
 from vendostore.core.http.turns import Turns
 from vendostore.standalone.bridge import bridged
 from vendostore.standalone.lifespan import run_lifespan, turn_away
@@ -36,7 +37,7 @@ class BareHandler(WSGIHandler):
         self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
 
 
-def _on_own_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
+def _on_own_threads(handler: WSGIHandler, threads: int, max_body_bytes: int = 0) -> AsgiApp:
     """For requests that have no subject. They share one's allowance, and none of the API's lanes."""
     pool = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-http")
     application = bridged(handler, lambda work: asyncio.wrap_future(pool.submit(work)))
@@ -47,7 +48,7 @@ def _on_own_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
             await application(with_length(scope, body), replaying(body, receive), keep)
 
         try:
-            await admit(handler, [turns], handle, scope, receive, send)
+            await admit(handler, [turns], handle, scope, receive, send, max_body_bytes)
         except VendostoreError as error:
             await send_reply(error_reply(error), send)
 
@@ -56,7 +57,7 @@ def _on_own_threads(handler: WSGIHandler, threads: int) -> AsgiApp:
 
 def build_application() -> AsgiApp:
     api = bridged(BareHandler(), on_thread)
-    pages = _on_own_threads(WSGIHandler(), _PAGE_THREADS)
+    pages = _on_own_threads(WSGIHandler(), _PAGE_THREADS, LARGE_BYTES)
     # A frozen database holds every other thread.
     probes = _on_own_threads(BareHandler(), _PROBE_THREADS)
     # These come by IP address, so they skip the check of ALLOWED_HOSTS with the rest of the middleware.
@@ -69,6 +70,8 @@ def build_application() -> AsgiApp:
     async def django(scope: AsgiScope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await send({"type": "websocket.close"})
+        elif REFUSAL in scope:
+            await send_reply(error_reply(scope[REFUSAL]), send)
         elif route_of(scope).startswith("/v1/"):
             await api(scope, receive, send)
         else:

@@ -33,18 +33,23 @@ async def admit(
     scope: AsgiScope,
     receive: Receive,
     send: Send,
+    max_bytes: int | None = None,
 ) -> None:
     """Call `handle` with the whole body, in the subject's turn.
 
+    With no lanes to go `through`, the call may wait for long.
     Neither a slow upload nor a slow reader holds that turn. A refusal is raised before anything is sent.
     """
     with Reply(subject) as reply:
         with Upload(subject) as upload, Visit(subject) as visit:
-            if not await upload.receive(scope, receive):
+            if not await upload.receive(scope, receive, max_bytes):
                 return
             for lane in (lanes().large, *through) if upload.size > LARGE_BYTES else through:
                 await visit.enter(lane)
-            await handle(upload.read(), reply.keep)
+            visit.body = upload.read()
+            if not through:
+                visit.prepare_to_wait()
+            await handle(visit.body, reply.keep)
         await reply.deliver(send)
 
 

@@ -21,7 +21,7 @@ from vendostore.contract.twins import dispatcher
 from vendostore.core.conf import conf
 from vendostore.core.db import release
 from vendostore.core.http import allocator
-from vendostore.core.http.turns import Budget, Turns
+from vendostore.core.http.turns import Budget, Charge, Turns
 
 Result = TypeVar("Result")
 
@@ -33,6 +33,8 @@ _SPARE_CONNECTIONS = 2
 _PLACES_WITH_NO_POOL = 16
 _THREADS_ASIDE = 80
 _KEY_LOOK_UPS = 4
+# About what a decoded JSON value takes beside its text.
+_VALUE_BYTES = 72
 
 
 class Lanes:
@@ -45,6 +47,7 @@ class Lanes:
         self.keys = Turns(_KEY_LOOK_UPS, "keys to look up")
         self.aside = Budget(_THREADS_ASIDE, "calls that wait for the embedder or for memory")
         self.spooled = Budget(2048 * MIB, "bytes on their way in or out")
+        self.waiting_memory = Budget(256 * MIB, "bytes in calls and sockets that wait")
         self.waits = Budget(50_000, "sockets and long polls")
         threads = places + _THREADS_ASIDE + _KEY_LOOK_UPS
         self.threads = ThreadPoolExecutor(threads, thread_name_prefix="vendostore-lane")
@@ -59,6 +62,8 @@ class Visit:
 
     def __init__(self, subject: Hashable) -> None:
         self.subject = subject
+        self.body = b""
+        self._charge = Charge(lanes().waiting_memory, subject)
         self._outer = _visit.get()
         self._held: set[Turns] = set()
         self._ended = False
@@ -92,8 +97,23 @@ class Visit:
         if lane is lanes().large:
             lanes().threads.submit(allocator.give_back_free_memory)
 
+    def prepare_to_wait(self) -> None:
+        """Count the request as memory that waits, so that a long wait keeps no large place from others."""
+        with self._lock:
+            if self._ended or self._charge.amount or not self.body:
+                return
+            cost = 2 * len(self.body) + _VALUE_BYTES * self.body.count(b",")
+            if fits := self._charge.budget.fits(self.subject, cost):
+                self._charge.set(cost)
+        if len(self.body) <= LARGE_BYTES and not fits:
+            raise self._charge.budget.refusal(self.subject)
+        if len(self.body) > LARGE_BYTES and fits:
+            self.leave(lanes().large)
+
     def end(self) -> None:
-        self._ended = True
+        with self._lock:
+            self._ended, self.body = True, b""
+            self._charge.set(0)
         for lane in list(self._held):
             self.leave(lane)
 
@@ -140,6 +160,7 @@ def aside() -> Iterator[None]:
         yield
         return
     with lanes().aside.holding_one(visit.subject):
+        visit.prepare_to_wait()
         visit.leave(lanes().database)
         yield
         visit.enter_blocking(lanes().database, returning=True)

@@ -22,7 +22,9 @@ def header(scope: AsgiScope, name: str) -> str | None:
     return b",".join(values).decode("latin-1") if values else None
 
 
-def too_large() -> TooLarge:
+def too_large(max_bytes: int | None = None) -> TooLarge:
+    if max_bytes is not None:
+        return TooLarge(f"body is past this route's limit of {max_bytes:,}.", field="body", maximum=max_bytes)
     maximum = conf().max_body_bytes
     message = f"body is past the limit MAX_BODY_BYTES of {maximum:,}."
     return TooLarge(message, field="body", limit="max_body_bytes", maximum=maximum)

@@ -11,15 +11,20 @@ from django.urls import Resolver404, URLResolver
 from django.urls.resolvers import RoutePattern
 
 from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send, replaying
-from vendostore.contract.errors import VendostoreError
+from vendostore.contract.errors import Unavailable, VendostoreError
+from vendostore.contract.limits import KIB
 from vendostore.core.auth.principals import Principal
 from vendostore.core.http.admission import admit, authenticate, with_length
 from vendostore.core.http.lanes import acting_for, lanes
 from vendostore.core.http.replies import error_reply, no_such_route, send_reply
 from vendostore.core.http.requests import check_raw_path
 from vendostore.core.http.routes import Route
+from vendostore.core.http.spooling import Upload
 from vendostore.core.http.viewsets import url_patterns
 from vendostore.core.waiting.stopping import first_of, until_stopping
+
+# In the scope of a request that was not admitted: the error that our view would give.
+REFUSAL = "vendostore.refusal"
 
 
 class Found(NamedTuple):
@@ -45,14 +50,24 @@ async def serve_rest(
 
     try:
         check_raw_path(scope.get("raw_path") or b"")
-        if found is None:
-            raise no_such_route(scope["path"])
-        principal = await authenticate(scope)
+        try:
+            if found is None:
+                raise no_such_route(scope["path"])
+            principal = await authenticate(scope)
+        except Unavailable:
+            raise
+        except VendostoreError as refusal:
+            # A host may have routes of its own here, or middleware that answers or logs such requests.
+            await application({**scope, REFUSAL: refusal}, receive, send)
+            return
         if (route := found.by_method.get(scope["method"])) and route.waits:
             query = scope["query_string"].decode("latin-1")
-            arguments = route.read(query, b"")
-            if seconds := arguments.pop("wait", 0):
-                await receive()  # The empty body. All that can follow it is the client's leaving.
+            if seconds := route.read(query, b"").get("wait"):
+                with Upload(principal.subject) as upload:
+                    if not await upload.receive(scope, receive, KIB):
+                        return
+                    arguments = route.read(query, upload.read())
+                del arguments["wait"]
                 if not await _hold(route, principal, seconds, {**found.ids, **arguments}, receive):
                     return
                 rest = [pair for pair in parse_qsl(query, keep_blank_values=True) if pair[0] != "wait"]

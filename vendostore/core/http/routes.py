@@ -55,6 +55,8 @@ class Route:
     repeatable: bool = False
     # The key under which the result is sent, None included.
     under: str | None = None
+    # What a 404 says that there is none of, where the result's type would mislead.
+    noun: str | None = None
     # From an argument to the key, or the header, that carries it.
     renamed: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)

@@ -53,14 +53,14 @@ class Spool:
 
 
 class Upload(Spool):
-    async def receive(self, scope: AsgiScope, receive: Receive) -> bool:
+    async def receive(self, scope: AsgiScope, receive: Receive, max_bytes: int | None = None) -> bool:
         """Take in the whole body, within its limit. False if the client left."""
+        maximum = conf().max_body_bytes if max_bytes is None else max_bytes
         declared = header(scope, "Content-Length") or ""
-        if declared.isdecimal() and int(declared) > conf().max_body_bytes:
-            raise too_large()
+        if declared.isdecimal() and int(declared) > maximum:
+            raise too_large(max_bytes)
         more = True
         while more:
-            lanes().spooled.require_room(self._subject)
             try:
                 async with asyncio.timeout(STALL_SECONDS):
                     message = await receive()
@@ -69,9 +69,11 @@ class Upload(Spool):
             if message["type"] == "http.disconnect":
                 return False
             chunk, more = message.get("body", b""), message.get("more_body", False)
-            if self.size + len(chunk) > conf().max_body_bytes:
-                raise too_large()
-            self.write(chunk)
+            if self.size + len(chunk) > maximum:
+                raise too_large(max_bytes)
+            if chunk:
+                lanes().spooled.require_room(self._subject)
+                self.write(chunk)
         return True
 
 

@@ -35,9 +35,15 @@ class Budget:
     def has_room(self, subject: Hashable) -> bool:
         return self.held_by(subject) < self.free
 
+    def fits(self, subject: Hashable, amount: int) -> bool:
+        return self.held_by(subject) + amount <= self.free - amount
+
     def require_room(self, subject: Hashable) -> None:
         if not self.has_room(subject):
-            raise Busy.of(self.what, is_callers=self.held_by(subject) > 0)
+            raise self.refusal(subject)
+
+    def refusal(self, subject: Hashable) -> Busy:
+        return Busy.of(self.what, is_callers=self.held_by(subject) > 0)
 
     def add(self, subject: Hashable, amount: int) -> None:
         with self._lock:
@@ -53,6 +59,18 @@ class Budget:
             yield
         finally:
             self.add(subject, -1)
+
+
+class Charge:
+    """What one holder has taken from a budget."""
+
+    def __init__(self, budget: Budget, subject: Hashable) -> None:
+        self.budget, self.subject, self.amount = budget, subject, 0
+
+    def set(self, amount: int) -> None:
+        before, self.amount = self.amount, amount
+        if amount != before:
+            self.budget.add(self.subject, amount - before)
 
 
 class Turns:

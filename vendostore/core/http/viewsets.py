@@ -130,7 +130,7 @@ def _reply(route: Route, result: Any, spent: list[Usage]) -> HttpResponse:
         result = {route.under or "items": result}
     elif result is None:
         if route.method == "GET":
-            raise NotFound(f"There is no such {_noun(route)}.")
+            raise NotFound(f"There is no such {route.noun or _noun(route)}.")
         return HttpResponse(status=204)
     if "options" in route.hints:
         fields = result if isinstance(result, dict) else wire.fields_of(result)

@@ -23,12 +23,14 @@ from vendostore.core.domains import domains
 from vendostore.core.http.admission import authenticate, authenticate_secret
 from vendostore.core.http.lanes import acting_for, lanes
 from vendostore.core.http.requests import header
+from vendostore.core.http.turns import STALL_SECONDS, Charge
 from vendostore.core.waiting.stopping import first_of, until_stopping
 
 AUTH_SECONDS = 5.0
 UNAUTHENTICATED, RESTARTING, TRY_LATER = 4401, 1012, 1013
 
 _MAX_FRAME_LENGTH = 16 * KIB
+_UNCOUNTED_BYTES = 16 * KIB
 
 # Gives the principals that a socket acts for, for as long as its credentials hold.
 Login = Callable[[], Awaitable[Sequence[Principal]]]
@@ -43,7 +45,7 @@ class Subscription(NamedTuple):
     id: Any
     send: Callable[[Outgoing], None]
     # Sends a last frame, unless the subscription has ended already.
-    end: Callable[[JsonObject], None]
+    end: Callable[[Outgoing], None]
     error_frame: Callable[[VendostoreError], JsonObject]
 
 
@@ -157,7 +159,7 @@ class Socket:
             await self._outbox.join()
 
     async def _subscribe(self, name: str, id: str | None) -> None:
-        def end(frame: JsonObject) -> None:
+        def end(frame: Outgoing) -> None:
             if self._subscriptions.pop((name, id), None):
                 self._outbox.put_nowait(frame)
 
@@ -170,11 +172,34 @@ class Socket:
         self._outbox.put_nowait({"type": "subscribed", "topic": name, "id": id})
 
     async def _write_frames(self) -> None:
-        while True:
-            outgoing = await self._outbox.get()
-            if frame := await outgoing() if callable(outgoing) else outgoing:
-                await self._send({"type": "websocket.send", "text": wire.dumps(frame).decode()})
-            self._outbox.task_done()
+        # A server buffers a frame until the next send returns, or until it drops a client that stalls.
+        buffered = Charge(lanes().waiting_memory, self._principals[0].subject)
+        try:
+            while True:
+                try:
+                    async with asyncio.timeout(STALL_SECONDS if buffered.amount else None):
+                        outgoing = await self._outbox.get()
+                except TimeoutError:
+                    buffered.set(0)
+                    continue
+                # Raised here, because a traceback through `_write` would keep the frame in memory.
+                if not await self._write(outgoing, buffered):
+                    raise buffered.budget.refusal(buffered.subject)
+                self._outbox.task_done()
+        finally:
+            if buffered.amount:
+                asyncio.get_running_loop().call_later(STALL_SECONDS, buffered.set, 0)
+
+    async def _write(self, outgoing: Outgoing, buffered: Charge) -> bool:
+        if frame := await outgoing() if callable(outgoing) else outgoing:
+            data = wire.dumps(frame)
+            size = len(data) if len(data) > _UNCOUNTED_BYTES else 0
+            if size and not buffered.budget.has_room(buffered.subject):
+                return False
+            buffered.set(buffered.amount + size)
+            await self._send({"type": "websocket.send", "text": data.decode()})
+            buffered.set(size)
+        return True
 
 
 def _error_frame(error: VendostoreError, **about: object) -> JsonObject:

@@ -7,6 +7,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("api/orders/", api.Orders.as_view()),
     path("api/schema/", SpectacularJSONAPIView.as_view(throttle_classes=[])),
+    path("agents/v1/orders/", api.Orders.as_view(schema=None)),
     path("orders/", views.order),
     path("orders/<item>/approval/", views.approval),
 ]

@@ -42,6 +42,7 @@ class Command(StoreCommand):
                 workers=workers,
                 lifespan="on",
                 http="vendostore.standalone.connections:Connection",
+                ws="vendostore.standalone.connections:SocketConnection",
                 # The settings route its log through the filter that keeps data out.
                 log_config=None,
                 access_log=False,
