@@ -72,3 +72,17 @@ def test_past_its_share_of_a_budget_a_subject_is_refused_at_once():
         budget.require_room("busy")
     assert refusal.value.http_status == 429
     assert budget.has_room("other")
+
+
+@pytest.mark.parametrize("is_quick", [True, False])
+async def test_a_queue_stands_still_for_a_quiet_subjects_call_but_only_briefly(is_quick):
+    lane = Turns(2, "calls")
+    await lane.take("busy")
+    ticket = lane.ask("busy")
+    await lane.take("quiet")
+    lane.give_back("busy")
+    assert not ticket.done()
+    if is_quick:
+        lane.give_back("quiet")
+        assert ticket.done()
+    await asyncio.wait_for(asyncio.wrap_future(ticket), 5)

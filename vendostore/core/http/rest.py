@@ -33,6 +33,8 @@ class Found(NamedTuple):
     ids: Mapping[str, str]
 
 
+# An agent calls the same few paths turn after turn.
+@functools.lru_cache(256)
 def find_routes(path: str) -> Found | None:
     try:
         match = _resolver().resolve(path)

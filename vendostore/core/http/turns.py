@@ -6,6 +6,7 @@ So one subject alone gets half of anything, a second half of the rest, and a new
 import asyncio
 import contextlib
 import threading
+import time
 from collections import deque
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
@@ -16,6 +17,8 @@ from vendostore.contract.errors import Busy
 PATIENCE_SECONDS = 20
 STALL_SECONDS = 20
 _QUEUE_LENGTH = 8_192
+_RIGHT_OF_WAY_SECONDS = 0.005
+_CROWDED_SECONDS = 1.0
 
 Ticket = Future[None]
 
@@ -82,6 +85,10 @@ class Turns:
     def __init__(self, places: int, what: str, *, fill: bool = False) -> None:
         self._places, self._queued = Budget(places, what), Budget(_QUEUE_LENGTH, what)
         self._fill = fill
+        # The subject, if any, for whose call the queues stand still.
+        self._ahead: list[Hashable] = []
+        # Until then, a subject with a queue gets half its share.
+        self._crowded_until = 0.0
         # In the order of their last turns.
         self._queues: dict[Hashable, deque[Ticket]] = {}
         self._lock = threading.Lock()
@@ -91,6 +98,11 @@ class Turns:
             with self._withdrawing(subject, ticket):
                 async with asyncio.timeout(PATIENCE_SECONDS):
                     await asyncio.wrap_future(ticket)
+        elif self._queues and not self._ahead:
+            # Calls share one interpreter, so a place alone would not make a quiet subject's call quick.
+            self._ahead = ahead = [subject]
+            self._crowded_until = time.monotonic() + _CROWDED_SECONDS
+            asyncio.get_running_loop().call_later(_RIGHT_OF_WAY_SECONDS, self._move_on, ahead)
 
     def take_blocking(self, subject: Hashable, *, returning: bool = False) -> None:
         """A call that is `returning` has had a place before. It goes first, and is never refused."""
@@ -113,9 +125,15 @@ class Turns:
             return ticket
 
     def give_back(self, subject: Hashable) -> None:
+        self._places.add(subject, -1)
+        if not (ahead := self._ahead) or subject in ahead:
+            self._move_on(ahead)
+
+    def _move_on(self, ahead: list[Hashable]) -> None:
+        """End this right of way, and give the free places to those that wait."""
+        ahead.clear()
         called = []
         with self._lock:
-            self._places.add(subject, -1)
             while waiting := [each for each in self._queues if self._may_start(each)]:
                 first = min(waiting, key=self._places.held_by)
                 ticket = self._dequeue(first, self._queues[first][0])
@@ -126,7 +144,11 @@ class Turns:
             ticket.set_result(None)
 
     def _may_start(self, subject: Hashable) -> bool:
-        return self._places.free > 0 if self._fill else self._places.has_room(subject)
+        if self._fill:
+            return self._places.free > 0
+        if subject in self._queues and time.monotonic() < self._crowded_until:
+            return 3 * self._places.held_by(subject) < self._places.free
+        return self._places.has_room(subject)
 
     def _dequeue(self, subject: Hashable, ticket: Ticket) -> Ticket:
         queue = self._queues.pop(subject)
