@@ -10,14 +10,15 @@ from vendostore.contract import codec, wire
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import MAX_INTEGER, check_bool, check_id, check_int
 from vendostore.core.conf import conf
-from vendostore.core.db import shard_of
-from vendostore.core.http.payloads import payload_rows
+from vendostore.core.db import rows, shard_of
+from vendostore.core.http.lanes import make_room
+from vendostore.core.http.payloads import room_left
 
 # id, seq, revision, and the message as JSON text.
 MessageRow = tuple[Any, ...]
 
-_READ = """FROM vendostore_read_messages(
-    %(shard)s, %(subject)s, %(thread_id)s, %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s)"""
+_READ = """FROM vendostore_read_messages(%(shard)s, %(subject)s, %(thread_id)s,
+    %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s, %(room)s)"""
 
 
 class Window(NamedTuple):
@@ -83,9 +84,15 @@ class Window(NamedTuple):
             **self._asdict(),
             "shard": shard_of(self.subject),
             "limit": limit,
-            "max_bytes": conf().max_page_bytes,
+            "max_bytes": limit and conf().max_page_bytes,
         }
-        return payload_rows(f"SELECT {columns} {_READ}", params, "body")
+        # The function measures as it reads. `payload_rows` would add a tenth to every turn.
+        sql, room = f"SELECT {columns} {_READ}", room_left()
+        found = rows(sql, {**params, "room": room}, binary=True)
+        if room and found and not any(found[-1]):
+            make_room()
+            return rows(sql, {**params, "room": None}, binary=True)
+        return found
 
 
 def encode_page(found: list[MessageRow], next_cursor: str | None) -> wire.Encoded[Any]:

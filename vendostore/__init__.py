@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 from vendostore.contract import errors
 from vendostore.contract.filters import matches
 from vendostore.contract.store import Vendostore
+from vendostore.contract.version import VERSION
 
 if TYPE_CHECKING:
     from vendostore.client.store import RemoteVendostore
 
-__version__ = "0.2.0"
+__version__ = VERSION
 __all__ = ["Vendostore", "connect", "errors", "matches", "open"]
 
 

@@ -31,12 +31,13 @@ def remote(
     repeatable: bool | Callable[[Arguments], bool] = False,
     once: bool = False,
     under: str | None = None,
+    each: str | None = None,
     prepare: Callable[[Arguments, dict[str, str]], object] | None = None,
 ) -> Method:
     """Implement `method` with one route. A GET is always `repeatable`, and gives None for a 404.
 
-    A write that is sent `once` carries a request id. `under` is the reply's key that holds the result.
-    `prepare` may change the arguments and the headers.
+    A write that is sent `once` carries a request id. `under` is the reply's key that holds the result,
+    and `each` the key to take of each item. `prepare` may change the arguments and the headers.
     """
     signature, kind = inspect.signature(method), typing.get_type_hints(method)["return"]
     ids = [name for _, name, _, _ in string.Formatter().parse(template) if name]
@@ -58,6 +59,8 @@ def remote(
             reply = self._http.send(verb, target, given, repeatable=safe, headers=headers)
         if options and options.request_logger and reply["usage"]:
             options.request_logger(load(Usage, reply["usage"]))
+        if each:
+            return [item[each] for item in reply["items"]]
         return load(kind, reply[under or "items"] if under or is_list else reply)
 
     return cast(Method, call)

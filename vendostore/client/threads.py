@@ -40,6 +40,7 @@ class ThreadsClient(Remote, Threads):
     upsert_many = remote(Threads.upsert_many, "PUT", _MESSAGES, repeatable=_is_unconditional, once=True)
     append = remote(Threads.append, "POST", _MESSAGES, repeatable=True, once=True, prepare=_send_the_key)
     list = remote(Threads.list, "GET", _MESSAGES)
+    messages = remote(Threads.messages, "GET", _MESSAGES, each="message")
     pop = remote(Threads.pop, "POST", _THREAD + "/pop", under="item")
     delete_message = remote(Threads.delete_message, "DELETE", _MESSAGE)
     clear = remote(Threads.clear, "DELETE", _MESSAGES)

@@ -5,11 +5,14 @@ bounds threads and connections. Waits are served around it, with no thread at al
 """
 
 import asyncio
+import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
+from django.http import HttpRequest
+from django.urls import ResolverMatch, resolve
 
 from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send, replaying
 from vendostore.contract.errors import VendostoreError
@@ -35,6 +38,13 @@ class BareHandler(WSGIHandler):
         self._template_response_middleware: list[Any] = []
         self._exception_middleware: list[Any] = []
         self._middleware_chain = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
+
+    def resolve_request(self, request: HttpRequest) -> ResolverMatch:
+        request.resolver_match = _resolve(request.path_info)
+        return request.resolver_match
+
+
+_resolve = functools.lru_cache(256)(resolve)
 
 
 def _on_own_threads(handler: WSGIHandler, threads: int, max_body_bytes: int = 0) -> AsgiApp:

@@ -12,10 +12,15 @@ SELECT is_large, found.* FROM (SELECT sum({{size}}) > {LARGE_BYTES} AS is_large 
 LEFT JOIN found ON NOT is_large WHERE is_large IS NOT NULL"""
 
 
+def room_left() -> int | None:
+    """How many bytes this call may load before it must `make_room`, or None for any number."""
+    # In a transaction the wait would hold locks.
+    return LARGE_BYTES if lacks_room() and not in_transaction() else None
+
+
 def payload_rows(sql: str, params: Mapping[str, Any], *payloads: str) -> list[tuple[Any, ...]]:
     """As `rows` in binary, for a statement that may run twice. `payloads` are its large columns."""
-    # In a transaction the wait would hold locks.
-    if lacks_room() and not in_transaction():
+    if room_left():
         size = " + ".join(f"coalesce(octet_length({column}), 0)" for column in payloads)
         found = rows(_UNLESS_LARGE.format(sql=sql, size=size), params, binary=True)
         if not (found and found[0][0]):
