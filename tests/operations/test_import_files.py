@@ -11,6 +11,7 @@ from django.core.management import CommandError, call_command
 
 import vendostore
 from tests.operations.subjects import exported, file_of, fill, records_of, restore
+from tests.support.servers import run_command
 from vendostore.contract.errors import Invalid, VendostoreError
 
 BOM = b"\xef\xbb\xbf"
@@ -174,3 +175,11 @@ def test_the_command_reports_in_plain_lines(sample, tmp_path):
         call_command("import_subject", str(path))
     store.erase()
     assert "  thread: 2" in output.getvalue().splitlines()
+
+
+def test_the_command_reports_a_subject_that_the_terminal_cannot_show(local, tmp_path):
+    local.sessions.put("s")
+    (path := tmp_path / "export.jsonl").write_bytes(exported(local.subject))
+    local.erase()
+    done = run_command("import_subject", str(path), env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, r"zo\xeb" in done.stdout) == (0, True), done.stderr

@@ -13,12 +13,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-import vendostore
 from vendostore.contract import errors, wire
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import MAX_ID_LENGTH
 from vendostore.contract.knowledge import Usage
 from vendostore.contract.values import Unset
+from vendostore.contract.version import VERSION
 from vendostore.core.domains import domains
 from vendostore.core.http.replies import json_reply
 from vendostore.core.http.routes import Key, Route, alternatives
@@ -64,7 +64,7 @@ def openapi_schema() -> JsonObject:
         "openapi": "3.1.0",
         "info": {
             "title": "vendostore",
-            "version": vendostore.__version__,
+            "version": VERSION,
             "description": "Transcripts, a blackboard and questions to people, for AI agents. "
             "`x-repeatable` says whether a call is safe to send again after a 503 or a lost reply: "
             "always, never, or only with the header or field that it names.",
