@@ -296,3 +296,10 @@ async def test_arguments_that_are_not_json_are_shown_as_text(chat, arguments):
     agent = refund_agent(None, [function_call("refund", arguments, call_id="c")])
     (call,) = await chat.approvals.pause(await Runner.run(agent, "Refund."))
     assert call.tool_input == arguments
+
+
+async def test_an_accept_with_content_that_nothing_would_act_on_is_refused(chat, store):
+    (call,) = await chat.pause("A")
+    with pytest.raises(errors.Invalid, match="order"):
+        store.elicitation.publish_result(call.id, None, {"status": "accept", "content": {"order": "B"}})
+    assert [question.id for question in chat.pending()] == [call.id]

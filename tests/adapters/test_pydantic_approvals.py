@@ -178,3 +178,12 @@ async def test_ordinary_and_external_calls_are_left_alone(store):
     assert [call.tool_name for call in result.output.calls] == ["render"]
     assert [part.content for part in returns(result)] == ["noon"]
     assert store.elicitation.list().items == []
+
+
+async def test_an_accept_with_content_that_nothing_would_act_on_is_refused(store, start, paid):
+    running = start(refunds(40))
+    ids = await pending(store, 1)
+    with pytest.raises(errors.Invalid, match="euros"):
+        store.elicitation.publish_result(ids[0], None, {"status": "accept", "content": {"euros": 10}})
+    answer(store, ids, "decline")
+    assert ((await running).output, paid) == ("Done.", [])

@@ -2,8 +2,13 @@ import asyncio
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from uuid import UUID
 
 import pytest
+from pydantic import BaseModel
 
 from tests.elicitation.examples import ACCEPT, AWKWARD, PATIENCE, Calls, accept, approved, park
 from tests.support.waiting import race
@@ -134,6 +139,32 @@ def test_a_failure_and_an_unstorable_result_become_the_outcome(questions):
     )
     odd = questions.resume("odd", lambda *_: {1, 2})
     assert (odd.success, odd.result, "not JSON" in odd.error) == (True, None, True)
+
+
+def test_a_result_with_everyday_types_is_kept_in_its_json_form(questions):
+    @dataclass
+    class Line:
+        day: date
+        sizes: tuple
+
+    class Customer(BaseModel):
+        id: UUID
+
+    approved(questions)
+    result = {
+        "receipt": "R-1",
+        "amount": Decimal("40.00"),
+        "line": Line(date(2027, 3, 5), (1, 2)),
+        "customer": Customer(id=UUID(int=1)),
+    }
+    expected = {
+        "receipt": "R-1",
+        "amount": "40.00",
+        "line": {"day": "2027-03-05", "sizes": [1, 2]},
+        "customer": {"id": "00000000-0000-0000-0000-000000000001"},
+    }
+    assert questions.resume("c1", lambda *_: result) == Execution(success=True, result=expected)
+    assert questions.get_fallback_result("c1").result == expected
 
 
 def test_a_claim_is_taken_once_and_only_its_holder_reports(questions):

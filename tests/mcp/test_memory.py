@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mcp import MCPError
 
 from tests.mcp.clients import MODERN, call, connect, http_client, post_call, refusal
 from vendostore.contract import wire
@@ -148,7 +149,9 @@ async def test_a_wrong_argument_is_a_tool_error_that_names_it(server, key, local
             for name, value in [*wrong.items(), *dict.fromkeys(tool.input_schema["required"]).items()]:
                 error = await refusal(client, tool.name, **{**sound[tool.name], name: value})
                 assert (error["code"], name in error["message"]) == ("invalid", True), (tool.name, error)
-        assert (await refusal(client, "no_such_tool"))["code"] == "not_found"
+        with pytest.raises(MCPError, match="no tool 'no_such_tool'") as unknown:
+            await client.call_tool("no_such_tool", {})
+        assert unknown.value.code == -32602
     assert local.knowledge.scan("s1") == []
     assert local.elicitation.list().items == [question]
 

@@ -21,6 +21,9 @@ _REFUSALS = {
     "interrupted": "This call was approved, but its runner was lost. It may have run; it was not run again.",
 }
 
+# The call runs as it was shown. Content such as a smaller amount would be stored, and then ignored.
+_YES_OR_NO = {"type": "object", "properties": {}, "additionalProperties": False}
+
 WITHDRAWN = Execution(success=False, error="cancel")
 
 
@@ -98,7 +101,7 @@ class Inbox:
     def _park(self, calls: dict[str, ToolCall]) -> list[ParkedCall]:
         return [
             self.elicitation.set_pending_fallback(
-                id, self.session_id, *call, self.message(*call), ttl_seconds=self.ttl_seconds
+                id, self.session_id, *call, self.message(*call), _YES_OR_NO, ttl_seconds=self.ttl_seconds
             )
             for id, call in calls.items()
         ]

@@ -1,6 +1,7 @@
 """Elicitation in full: questions, and tool calls that are parked until someone approves them."""
 
 import contextlib
+import dataclasses
 import inspect
 import threading
 import time
@@ -22,6 +23,7 @@ from vendostore.contract.errors import (
     invalid,
 )
 from vendostore.contract.questions import Question, Questions
+from vendostore.contract.results import json_form
 from vendostore.contract.twins import in_thread, twin
 from vendostore.contract.watches import OnError, Unsubscribe, check_blocking, finished
 
@@ -246,7 +248,8 @@ class Elicitation(Questions):
         """Publish what happened, and give the outcome that every other caller gets."""
         try:
             try:
-                return self._publish_patiently(id, claim, outcome)
+                plain = dataclasses.replace(outcome, result=json_form(outcome.result))
+                return self._publish_patiently(id, claim, plain)
             except Invalid as error:
                 note = f"The call ran, but its outcome could not be stored: {error}"
                 return self._publish_patiently(id, claim, Execution(success=outcome.success, error=note))

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.mcpserver import Context
@@ -13,7 +13,7 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from vendostore.contract.asgi import AsgiScope, Receive, Send, replaying
-from vendostore.contract.errors import NotFound, VendostoreError
+from vendostore.contract.errors import VendostoreError
 from vendostore.contract.version import VERSION
 from vendostore.mcp import memory_tools, question_tools
 from vendostore.mcp.results import error_result, result_of
@@ -73,9 +73,9 @@ class Exchange:
         self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
         call = Call(self._caller, Context(request_context=ctx, input_params=params))
+        if params.name not in _TOOLS:
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name[:100]!r}.")
         try:
-            if params.name not in _TOOLS:
-                raise NotFound(f"There is no tool {params.name[:100]!r}.")
             reply = await _TOOLS[params.name].run(call, params.arguments or {})
         except VendostoreError as error:
             return error_result(error)
