@@ -24,7 +24,7 @@ MAX_CPU_SECONDS = 0.5
 _MAX_PROBLEMS = 20
 _MAX_PROBLEM_LENGTH = 200
 
-_EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
+_EMAIL = re.compile(r"[^@\s]+@(?:[^@\s.,;<>()]+\.)*[^@\s.,;<>()]+")
 _URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:\S+")
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
 

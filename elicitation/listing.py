@@ -20,8 +20,17 @@ STATUS_FILTERS = {
 _RESUMABLE = "q.status = 'accept' AND q.run_state = '' AND q.tool_input IS NOT NULL AND NOT q.answer_wiped"
 _DUE = """SELECT shard, key FROM vendostore_questions q
     WHERE {owned} AND due_at <= statement_timestamp() ORDER BY id"""
+_COUNT = """SELECT count(*) FROM vendostore_questions q
+    JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
+    WHERE {owned} AND {status} AND (s.expires_at IS NULL OR s.expires_at > clock_timestamp())"""
 _SETTLE = """SELECT vendostore_settle_question(shard, key)
     FROM unnest(%(shards)s::bigint[], %(keys)s::uuid[]) AS due (shard, key)"""
+
+
+@borrowing
+def count_pending(subjects: Sequence[str]) -> int:
+    owned, owners = ownership("q", subjects)
+    return int(rows(_COUNT.format(owned=owned, status=STATUS_FILTERS["pending"]), owners)[0][0])
 
 
 @borrowing

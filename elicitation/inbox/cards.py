@@ -27,6 +27,8 @@ class Card:
         # With the time in it, so that a stale page cannot answer a later question under the same id.
         identity = f"{question.subject}\0{question.id}\0{question.created_at.timestamp()}"
         self.key = hashlib.sha256(identity.encode()).hexdigest()[:24]
+        # With the user in it, so that a page answers only as the one whom it names.
+        self.shown = hashlib.sha256(f"{self.key}{store.principal.actor}".encode()).hexdigest()[:24]
 
     @cached_property
     def form(self) -> AnswerForm:

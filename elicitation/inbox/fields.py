@@ -7,7 +7,8 @@ import math
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from typing import Any
+from decimal import Decimal
+from typing import Any, TypeVar
 
 from django import forms
 
@@ -25,6 +26,7 @@ _MAX_RADIO_BUTTONS = 8
 _MAX_ONE_LINE_LENGTH = 200
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)(\.0*)?")
 
+Day = TypeVar("Day", bound=date)
 Options = list[tuple[Any, str]]
 
 
@@ -44,7 +46,7 @@ class Typed(forms.Field):
             return self._blank
         try:
             return self._parse(value)
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):
             raise forms.ValidationError(self._problem) from None
         except Invalid as error:
             raise forms.ValidationError(self._problem or error.message) from None
@@ -117,7 +119,9 @@ def field_for(schema: JsonObject, required: bool) -> forms.Field | None:
 
 def json_box(schema: JsonObject, required: bool) -> forms.Field:
     return Typed(
-        lambda text: codec.parse(text.encode(), "This", conf()),
+        lambda text: codec.parse(
+            text.encode(), "This", conf(), parse_float=lambda each: _exact(each, float(each))
+        ),
         initial=visible.json_block(schema["default"]) if "default" in schema else None,
         widget=forms.Textarea({"class": "code", "rows": 5, "spellcheck": "false", "autocapitalize": "off"}),
         required=required,
@@ -132,7 +136,7 @@ def _text_field(schema: JsonObject, default: str | None, required: bool) -> form
         case "date-time":
             try:
                 common["initial"] = default and _moment(default).removesuffix("Z")
-            except (ValueError, OverflowError):
+            except (ValueError, OverflowError, forms.ValidationError):
                 common["initial"] = None
             widget = forms.DateTimeInput({"type": "datetime-local", "step": "any", "max": "9999-12-31T00:00"})
             return Typed(_moment, "Enter a date and a time.", widget=widget, **common)
@@ -214,6 +218,12 @@ def _number(text: str) -> float:
         return _whole_number(text)
     if "_" in text or not math.isfinite(number := float(text)):
         raise ValueError
+    return _exact(text.strip(), number)
+
+
+def _exact(text: str, number: float) -> float:
+    if Decimal(text) != Decimal(repr(number)):
+        raise forms.ValidationError(f"{text:.40} has more digits than a number can keep.")
     return number
 
 
@@ -226,10 +236,18 @@ def _formatted(name: str) -> Callable[[str], str]:
 
 
 def _date(text: str) -> str:
-    return date.fromisoformat(text.strip()).isoformat()
+    return _with_whole_year(date.fromisoformat(text.strip())).isoformat()
+
+
+def _with_whole_year(day: Day) -> Day:
+    """A browser takes a typed "27" for the year 0027."""
+    if day.year < 1000:
+        raise forms.ValidationError("Enter the year with four digits.")
+    return day
 
 
 def _moment(text: str) -> str:
     """The page's script sends the zone. Without the script, the page says that times are in UTC."""
     moment = datetime.fromisoformat(text.strip().upper())
-    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat().replace("+00:00", "Z")
+    moment = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    return _with_whole_year(moment).isoformat().replace("+00:00", "Z")

@@ -6,6 +6,7 @@ from django import forms
 from django.forms.renderers import DjangoTemplates
 from django.http import QueryDict
 
+from elicitation.answers import check_answer
 from elicitation.inbox import visible
 from elicitation.inbox.fields import ABSENT, Several, field_for, json_box
 from vendostore.contract.codec import JsonObject
@@ -48,6 +49,17 @@ class AnswerForm(forms.Form):
         if self._properties is None:
             return given.get("answer")
         return None if self._schema is None else {self._properties[name]: given[name] for name in given}
+
+    def check_the_rest(self) -> None:
+        """When some fields could not be read, find the others' problems too, so that all are told at once."""
+        if self._properties:
+            given = self.content()
+            try:
+                check_answer(given, self._schema)
+            except Invalid as error:
+                found = error.details.get("problems", ())
+                if problems := [each for each in found if each["path"] and each["path"][0] in given]:
+                    self.show_refusal(Invalid(error.message, problems=problems))
 
     def show_refusal(self, error: Invalid) -> None:
         """Put each problem that the store found beside its field."""

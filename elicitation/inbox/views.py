@@ -13,7 +13,7 @@ from elicitation.inbox.access import principals_of
 from elicitation.inbox.cards import Card
 from elicitation.inbox.forms import AnswerForm
 from elicitation.inbox.pages import render_page, static_file
-from elicitation.listing import list_questions
+from elicitation.listing import count_pending, list_questions
 from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyResolved, Conflict, Invalid, NotFound, VendostoreError
@@ -43,13 +43,19 @@ def _page(view: Callable[[HttpRequest, Stores], HttpResponse]) -> Callable[[Http
 def pending(request: HttpRequest, stores: Stores) -> HttpResponse:
     # A live update names the cards that it has, which spares decrypting and drawing their inputs again.
     known = request.headers.get("Inbox-Known", "").split(",")
-    return render_page(request, "pending.html", {**_listed(request, stores, "pending"), "known": known})
+    cursor = request.GET.get("cursor")
+    listed = _listed(stores, "pending", cursor)
+    if cursor and not listed["cards"]:
+        # The last page has emptied, while earlier ones may still be full.
+        listed, cursor = _listed(stores, "pending", None), None
+    context = {**listed, "known": known, "total": count_pending(list(stores)), "is_first_page": not cursor}
+    return render_page(request, "pending.html", context)
 
 
 @_page
 @require_safe
 def history(request: HttpRequest, stores: Stores) -> HttpResponse:
-    return render_page(request, "history.html", _listed(request, stores, "closed"))
+    return render_page(request, "history.html", _listed(stores, "closed", request.GET.get("cursor")))
 
 
 @_page
@@ -68,8 +74,7 @@ def question(request: HttpRequest, stores: Stores) -> HttpResponse:
     return render_page(request, "question.html", {"card": card}, 400)
 
 
-def _listed(request: HttpRequest, stores: Stores, status: str) -> JsonObject:
-    cursor = request.GET.get("cursor")
+def _listed(stores: Stores, status: str, cursor: str | None) -> JsonObject:
     page = list_questions(
         list(stores), status=status, newest_first=status == "closed", limit=PAGE_SIZE, cursor=cursor
     )
@@ -90,8 +95,11 @@ def _find(store: ElicitationStore | None, id: str) -> Card:
 def _answer(request: HttpRequest, store: ElicitationStore, card: Card) -> bool:
     """False if the answer does not fit. The card's form then says why."""
     asked, status = card.question, request.POST.get("status")
-    if request.POST.get("shown") != card.key:
-        raise Conflict("This is not the question that your page showed. Your answer was not recorded.")
+    if request.POST.get("shown") != card.shown:
+        raise Conflict(
+            "This is not the question that your page showed, or not the user whom it named. "
+            "Your answer was not recorded."
+        )
     if status == "decline":
         store.publish_result(asked.id, None, {"status": status})
         return True
@@ -105,6 +113,8 @@ def _answer(request: HttpRequest, store: ElicitationStore, card: Card) -> bool:
             return True
         except Invalid as error:
             form.show_refusal(error)
+    else:
+        form.check_the_rest()
     if not card.is_pending:
         raise AlreadyResolved("The question is closed.")
     return False

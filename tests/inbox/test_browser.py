@@ -92,7 +92,7 @@ async def test_an_update_leaves_typing_and_focus_alone(page, local):
     await expect(card(page, "Another?")).to_be_visible()
     await page.keyboard.type("thought")
     local.elicitation.delete_pending("s")
-    await expect(card(page, "Mine?")).to_contain_text("No longer waiting")
+    await expect(card(page, "Mine?")).to_contain_text("Cancelled")
     await expect(note).to_be_focused()
     await note.blur()
     await page.clock.run_for(5000)
@@ -111,7 +111,7 @@ async def test_no_other_accept_button_comes_under_the_pointer(page, local):
     place = await accept(card(page, "Second?")).bounding_box()
 
     local.elicitation.delete_pending_fallback(first.id)
-    await expect(card(page, "First?")).to_contain_text("No longer waiting")
+    await expect(card(page, "First?")).to_contain_text("Cancelled")
     await page.clock.run_for(5000)
     assert await accept(card(page, "Second?")).bounding_box() == place
     await page.mouse.down()
@@ -172,10 +172,87 @@ async def test_being_logged_out_loses_no_typing_and_claims_no_success(page, loca
     await page.context.clear_cookies(name="sessionid")
     await accept(page).click()
 
-    await expect(card(page, "Mine?")).to_contain_text("You are logged out.")
+    await expect(page.get_by_text("Mine?")).to_be_hidden()
     await expect(page.get_by_role("link", name="Log in again")).to_be_visible()
     await expect(page.get_by_label("Note")).to_have_value("kept")
     assert local.elicitation.get(question.id).status == "pending"
+
+
+async def log_in(tab, subject, password):
+    await tab.get_by_label("Username").fill(subject)
+    await tab.get_by_label("Password").fill(password)
+    await tab.get_by_role("button", name="Log in").click()
+    await expect(tab.get_by_role("heading", name="Waiting for you")).to_be_visible()
+
+
+async def test_tabs_follow_a_logout_and_a_login_and_their_forms_go_on_working(password, page, local, subject):
+    local.elicitation.set_pending("s", "Mine?", NOTE)
+    await page.context.clear_cookies()
+    second = await page.context.new_page()
+    for tab in (page, second):
+        await tab.goto("/inbox/")
+    for tab in (page, second):
+        await log_in(tab, subject, password)
+    await second.get_by_label("Note").fill("kept")
+    history = await page.context.new_page()
+    await history.goto("/inbox/history/")
+
+    await page.get_by_role("button", name="Log out").click()
+    await expect(second.get_by_text("Mine?")).to_be_hidden(timeout=5_000)
+    await expect(history.get_by_role("heading", name="History", exact=True)).to_be_hidden()
+    await log_in(page, subject, password)
+    await expect(second.get_by_label("Note")).to_be_visible()
+    await expect(second.get_by_label("Note")).to_have_value("kept")
+
+
+async def test_when_the_last_page_empties_the_rest_and_a_true_total_are_shown(page, local):
+    calls = [park(local, {}, message=f"Number {number}?") for number in range(53)]
+    await open_inbox(page)
+    await page.get_by_role("link", name="More are waiting").click()
+    await expect(card(page, "Number 52?")).to_be_visible()
+    await expect(page).to_have_title(re.compile(r"^\(53\) Inbox"))
+    for each in calls[50:]:
+        local.elicitation.publish_result(each.id, None, {"status": "accept"})
+
+    await expect(card(page, "Number 0?")).to_be_visible()
+    await expect(page).to_have_title(re.compile(r"^\(50\) Inbox"))
+    await expect(page).to_have_url(re.compile(r"/inbox/$"))
+
+
+async def test_a_card_that_someone_else_closed_says_how_and_who(page, local):
+    question = local.elicitation.set_pending("s", "Mine?", NOTE)
+    await open_inbox(page)
+    await page.get_by_label("Note").fill("typed, so that it stays")
+    local.elicitation.publish_result(question.id, None, {"status": "accept"})
+    await expect(card(page, "Mine?")).to_contain_text("Accepted by local")
+
+
+async def test_a_new_card_at_the_end_locks_only_itself(page, local):
+    first = park(local, {}, message="First?")
+    await page.clock.install()
+    await open_inbox(page)
+    await expect(accept(page)).to_be_enabled()
+    await page.clock.pause_at(await page.evaluate("Date.now() / 1000 + 5"))
+    park(local, {}, message="Second?")
+    while not await card(page, "Second?").count():
+        await page.clock.run_for(100)
+    await expect(accept(card(page, "Second?"))).to_be_disabled()
+    await accept(card(page, "First?")).click(force=True)
+    assert (await local.elicitation.await_result(first.id, 20)).status == "accept"
+
+
+async def test_an_untouched_default_in_the_repeated_hour_is_sent_exactly(browser, page, server, local):
+    second_half_past_two = "2030-10-27T01:30:00Z"
+    field = {"type": "string", "format": "date-time", "default": second_half_past_two}
+    session = "a-long-session-id-" * 5
+    question = local.elicitation.set_pending(session, "When?", form_of(at=field))
+    options = {"storage_state": await page.context.storage_state(), "viewport": {"width": 390, "height": 700}}
+    async with await browser.new_context(timezone_id="Europe/Berlin", **options) as context:
+        phone = await context.new_page()
+        await phone.goto(f"{server.url}/inbox/")
+        assert await phone.locator(".origin").evaluate("each => each.scrollWidth <= each.clientWidth")
+        await accept(phone).click()
+        assert (await local.elicitation.await_result(question.id, 20)).content == {"at": second_half_past_two}
 
 
 async def test_the_inbox_works_without_javascript(browser, page, server, local):

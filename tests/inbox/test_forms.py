@@ -2,13 +2,14 @@ import json
 import re
 
 import pytest
+from django.contrib.auth.models import User
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from elicitation.inbox.forms import AnswerForm
 from elicitation.inbox.visible import json_block, json_html
 from elicitation.schemas import plain_schema
-from tests.inbox.pages import address, errors_of, form_of, submit, text_of
+from tests.inbox.pages import address, errors_of, form_of, hidden_fields, park, submit, text_of
 
 SIZES = [{"const": "s", "title": "Small"}, {"const": "xl", "title": "Huge"}]
 TEXT, NUMBER, INTEGER = {"type": "string"}, {"type": "number"}, {"type": "integer"}
@@ -67,6 +68,11 @@ def test_a_field_gives_the_exact_value(visitor, local, schema, entered, expected
         ({**TEXT, "format": "email"}, "nobody", "Enter an email address."),
         ({**TEXT, "format": "date"}, "2030-02-30", "Enter a date."),
         ({**TEXT, "format": "date-time"}, "0001-01-01T00:00+05:00", "Enter a date and a time."),
+        ({**TEXT, "format": "email"}, "john@example,com", "Enter an email address."),
+        ({**TEXT, "format": "date"}, "0027-03-05", "four digits"),
+        ({**TEXT, "format": "date-time"}, "0027-03-05T10:00", "four digits"),
+        (NUMBER, "12345678901234567.89", "more digits"),
+        ({"type": "object"}, '{"a": 12345678901234567.89}', "more digits"),
         (NUMBER, "1,250", "Enter a number"),
         (NUMBER, "nan", "Enter a number"),
         (INTEGER, "9" * 5000, "Enter a whole number."),
@@ -168,3 +174,21 @@ def test_any_schema_that_the_store_takes_can_be_drawn(fields):
     drawn = "".join(f"{field.label}{field.help_text}{field}" for field in AnswerForm(schema, "k"))
     assert len(set(re.findall(r'name="f\d"', drawn))) == len(fields)
     assert not re.search("[\0\ud83d\u202e\u200b]", drawn)
+
+
+def test_all_mistakes_are_told_at_once(visitor, local):
+    schema = form_of(["a", "b", "c"], a=NUMBER, b={**INTEGER, "minimum": 18}, c={**TEXT, "maxLength": 2})
+    question = local.elicitation.set_pending("s", "Well?", schema)
+    errors = errors_of(submit(visitor, question, f0="many", f1="17", f2="abc"))
+    assert (errors["f0"], list(errors)) == ("Enter a number, such as 1250.5.", ["f0", "f1", "f2"])
+
+
+def test_a_page_answers_only_as_the_user_whom_it_names(visitor, user, team):
+    question, colleague = park(team, {}), User.objects.create_user(f"colleague of {user.username}")
+    colleague.groups.set(user.groups.all())
+    old_page = hidden_fields(visitor.get(address(question)))
+    visitor.force_login(colleague)
+    form = {**hidden_fields(visitor.get(address(question))), "status": "accept"}
+    assert visitor.post(address(question), {**form, "shown": old_page["shown"]}).status_code == 409
+    assert team.elicitation.get(question.id).status == "pending"
+    assert visitor.post(address(question), form).status_code == 303

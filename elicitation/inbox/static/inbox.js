@@ -5,15 +5,15 @@
 const POLL_MS = 3000;
 const POLL_WITH_SOCKET_MS = 30000;
 const LINGER_MS = 1500; // A closed card stays at least this long, to say what happened.
-const SETTLE_MS = 700; // After anything has moved, buttons ignore clicks for this long.
+const SETTLE_MS = 700; // After a card has moved, its buttons ignore clicks for this long.
 
 const cards = document.getElementById("cards");
 const connection = document.getElementById("connection");
 const isList = cards?.hasAttribute("data-list");
 const title = document.title;
-const states = new WeakMap(); // By card: {deadline, edited, sending, answered, goneAt}.
-let socket, pollTimer, settleTimer, refreshing, refreshAgain;
-let settled = false;
+const states = new WeakMap(); // By card: {deadline, edited, sending, answered, goneAt, settling}.
+const user = document.body.dataset.user;
+let socket, pollTimer, refreshing, refreshAgain;
 
 const all = (selector, root = cards) => [...root.querySelectorAll(selector)];
 const waiting = () => all("article:not(.gone)").filter((card) => !card.dataset.verdict);
@@ -25,7 +25,11 @@ function showLocalTimes(root) {
   for (const input of all("[type=datetime-local]", root)) {
     const moment = new Date(`${input.getAttribute("value")?.replace(/Z$/, "")}Z`);
     const local = new Date(moment - moment.getTimezoneOffset() * 60000);
-    if (!isNaN(local)) input.value = local.toISOString().slice(0, -1);
+    if (!isNaN(local)) {
+      input.value = local.toISOString().slice(0, -1);
+      // In the hour that autumn repeats, the local time alone does not say which moment it was.
+      Object.assign(input.dataset, { local: input.value, moment: moment.toISOString() });
+    }
     input.closest(".field").querySelector(".zone").textContent = Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
 }
@@ -40,22 +44,37 @@ function adopt(card) {
 
 function updateButtons() {
   for (const card of all("article")) {
-    const { sending, goneAt } = states.get(card);
+    const { settling, sending, goneAt } = states.get(card);
     for (const button of all("[name=status], .button", card)) {
-      button.ariaDisabled = String(Boolean(!settled || sending || goneAt));
+      button.ariaDisabled = String(Boolean(settling || sending || goneAt));
     }
   }
 }
 
-function afterMovement() {
-  settled = false;
-  clearTimeout(settleTimer);
-  settleTimer = setTimeout(() => {
-    settled = true;
-    updateButtons();
-  }, SETTLE_MS);
+function afterMovement(moved = all("article")) {
+  for (const state of moved.map((card) => states.get(card))) {
+    clearTimeout(state.settling);
+    state.settling = setTimeout(() => {
+      state.settling = undefined;
+      updateButtons();
+    }, SETTLE_MS);
+  }
   updateButtons();
   tick();
+}
+
+function showVerdict(card, closed) {
+  const badge = card.querySelector(".badge");
+  const by = closed?.querySelector(".closing bdi")?.textContent;
+  badge.className = closed?.querySelector(".badge").className ?? "badge";
+  badge.textContent = closed ? `${closed.dataset.verdict}${by ? ` by ${by}` : ""}` : "No longer waiting";
+}
+
+// The list only says that a card has left it. Its own page says why.
+async function askForVerdict(card) {
+  const reply = await load(card.querySelector(".origin").href).catch(() => null);
+  const closed = reply?.page.querySelector("article");
+  if (closed?.dataset.verdict) showVerdict(card, closed);
 }
 
 function retire(card, closed) {
@@ -63,10 +82,16 @@ function retire(card, closed) {
   state.goneAt = Date.now();
   state.closed = closed;
   const height = card.offsetHeight;
+  // A longer badge would wrap the line beside it, and push the next card's buttons.
+  const header = card.querySelector("header");
+  header.style.height = `${header.getBoundingClientRect().height}px`;
   card.classList.add("gone");
-  const badge = card.querySelector(".badge");
-  badge.className = closed?.querySelector(".badge").className ?? "badge";
-  badge.textContent = closed?.dataset.verdict ?? "No longer waiting";
+  showVerdict(card, closed);
+  if (!closed) askForVerdict(card);
+  if (state.answered) {
+    for (const error of all(".error, .problem", card)) error.remove();
+    for (const field of all("[aria-invalid]", card)) field.removeAttribute("aria-invalid");
+  }
   if (state.edited) {
     // What was typed stays, to be copied, until its author lets it go.
     const dismiss = Object.assign(document.createElement("button"), { type: "button", textContent: "Dismiss" });
@@ -107,7 +132,7 @@ function tick() {
     badge.textContent = `${timeLeft(seconds)} left`;
     badge.classList.toggle("soon", seconds < 60);
   }
-  if (isList) document.title = open.length ? `(${open.length}) ${title}` : title;
+  if (isList) document.title = cards.dataset.total > 0 ? `(${cards.dataset.total}) ${title}` : title;
   const leaving = all(".gone").find(mayGo);
   if (leaving) remove(leaving);
 }
@@ -116,20 +141,28 @@ function tick() {
 
 class LoggedOut extends Error {}
 
+// The content is only hidden, so that its user finds what they typed when they log in again.
+function showOnlyTo(current) {
+  document.body.classList.toggle("logged-out", current !== user);
+  return current === user;
+}
+
 async function load(address, options) {
   const reply = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(30000), ...options });
   if (reply.type === "opaqueredirect") {
     // An answer that was taken redirects to its question. Any other redirect leads to the login.
     if (options?.method === "POST") return { ...(await load(address)), sent: true };
+    showOnlyTo("");
     throw new LoggedOut();
   }
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  if (page.body.dataset.user && !showOnlyTo(page.body.dataset.user)) throw new LoggedOut();
   return { status: reply.status, page };
 }
 
-function showConnection(state, content) {
+function showConnection(state, text) {
   connection.dataset.state = state;
-  if (connection.textContent !== (content.textContent ?? content)) connection.replaceChildren(content);
+  if (connection.textContent !== text) connection.textContent = text;
 }
 
 function merge(page) {
@@ -142,12 +175,16 @@ function merge(page) {
   const token = page.getElementById("connection")?.dataset.token;
   if (token) for (const input of all("[name=csrfmiddlewaretoken]", document)) input.value = token;
   if (!isList) return;
+  const { total, isFirstPage } = page.getElementById("cards").dataset;
+  cards.dataset.total = total;
+  document.getElementById("total").textContent = page.getElementById("total").textContent;
+  if (isFirstPage && location.search) history.replaceState(null, "", location.pathname);
   for (const card of all("article")) fresh.delete(card.dataset.key);
   const added = [...fresh.values()].filter((card) => card.childElementCount);
   if (added.length) {
     cards.append(...added.map(adopt)); // At the end, where they push nothing aside.
-    document.getElementById("news").textContent = `New question. ${waiting().length} waiting.`;
-    afterMovement();
+    document.getElementById("news").textContent = `New question. ${total} waiting.`;
+    afterMovement(added);
   }
   const [more, freshMore] = [document, page].map((each) => each.getElementById("more"));
   if (!more.isEqualNode(freshMore) && !more.contains(document.activeElement)) more.replaceWith(freshMore);
@@ -167,9 +204,7 @@ async function refresh() {
     live = socket?.readyState === WebSocket.OPEN;
     showConnection("up", live ? "Live" : "Up to date");
   } catch (error) {
-    const login = Object.assign(document.createElement("a"), { href: location.href, target: "_blank" });
-    login.textContent = "Log in again";
-    showConnection("down", error instanceof LoggedOut ? login : "Reconnecting…");
+    showConnection("down", error instanceof LoggedOut ? "Logged out" : "Reconnecting…");
   }
   refreshing = false;
   pollTimer = setTimeout(refresh, refreshAgain ? 100 : live ? POLL_WITH_SOCKET_MS : POLL_MS);
@@ -225,7 +260,8 @@ async function send(event) {
     const unfinished = all("input", form).find((input) => input.validity.badInput);
     if (unfinished) return unfinished.reportValidity();
     for (const input of all("[type=datetime-local]", form)) {
-      if (input.value) body.set(input.name, new Date(input.value).toISOString());
+      const { local, moment } = input.dataset;
+      if (input.value) body.set(input.name, input.value === local ? moment : new Date(input.value).toISOString());
     }
   }
   const state = states.get(card);
@@ -241,13 +277,31 @@ async function send(event) {
   refresh();
 }
 
+// Each page tells the browser's other tabs who is logged in, and they ask the server if that is news.
+const tabs = new BroadcastChannel("vendostore-user");
+const recheck = () => (connection ? refresh() : load(location.href).catch(() => null));
+tabs.postMessage(user);
+if (user) {
+  tabs.onmessage = ({ data }) => (data !== user || document.body.matches(".logged-out")) && recheck();
+  document.addEventListener("visibilitychange", () => document.hidden || recheck());
+}
+
+// A login in another tab has replaced the token that this page was drawn with.
+document.addEventListener(
+  "submit",
+  ({ target }) => {
+    const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+    if (token && target.matches(".login, .logout")) target.elements.csrfmiddlewaretoken.value = token;
+  },
+  true,
+);
+
 if (connection) {
   all("article").forEach(adopt);
   cards.addEventListener("input", ({ target }) => (states.get(target.closest("article")).edited = true));
   cards.addEventListener("submit", send);
   // Not `disabled`, which would take the focus off the button. Enter in a field comes here as a click too.
   cards.addEventListener("click", (event) => event.target.closest("[aria-disabled=true]") && event.preventDefault());
-  document.addEventListener("visibilitychange", () => document.hidden || refresh());
   setInterval(tick, 250);
   afterMovement();
   pollTimer = setTimeout(refresh, POLL_MS);
