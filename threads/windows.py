@@ -14,7 +14,7 @@ from vendostore.core.db import rows, shard_of
 from vendostore.core.http.lanes import make_room
 from vendostore.core.http.payloads import room_left
 
-# id, seq, revision, and the message as JSON text.
+# id, seq, revision, and the message as JSON: text or, in a page, bytes.
 MessageRow = tuple[Any, ...]
 
 _READ = """FROM vendostore_read_messages(%(shard)s, %(subject)s, %(thread_id)s,
@@ -53,7 +53,7 @@ class Window(NamedTuple):
     def read(self) -> tuple[list[MessageRow], list[JsonObject]]:
         """Every row, and beside each its decoded message."""
         found = self._fetch(limit=None)
-        messages = _messages(found)
+        messages = codec.decode_all([row[3] for row in found])
         if self.whole_turns:
             cut = last_cut(zip((row[1] for row in found), messages, strict=True))
             dropped = sum(row[1] <= cut for row in found)
@@ -67,7 +67,8 @@ class Window(NamedTuple):
 
     def read_page(self, limit: int) -> tuple[list[MessageRow], Self | None]:
         """The first rows, and the window that holds the rest. Later writes do not widen it."""
-        found = self._fetch(limit)
+        # As bytes: decoded, a message with an emoji would take four times its size.
+        found = self._fetch(limit, "public_id, seq, revision, textsend(body)")
         rest = None
         if found and found[-1][0] is None:
             through = found.pop()[1]
@@ -96,24 +97,18 @@ class Window(NamedTuple):
 
 
 def encode_page(found: list[MessageRow], next_cursor: str | None) -> wire.Encoded[Any]:
-    """Empties `found` as it goes: as text, a message with an emoji takes four times its size."""
-    items = []
-    while found:
-        id, seq, revision, body = found.pop()
-        items.append(
-            f'{{"id":{encode_basestring(id)},"seq":{seq},"revision":{revision},"message":{body}}}'.encode()
-        )
-    page = b'{"items":[%b],"next_cursor":%b}' % (b",".join(reversed(items)), json.dumps(next_cursor).encode())
-    return wire.Encoded(page)
-
-
-def _messages(found: list[MessageRow]) -> list[JsonObject]:
-    return codec.decode_all([row[3] for row in found])
+    items = b",".join(
+        b'{"id":%b,"seq":%d,"revision":%d,"message":%b}'
+        % (encode_basestring(id).encode(), seq, revision, body)
+        for id, seq, revision, body in found
+    )
+    items = b'{"items":[%b],"next_cursor":%b}' % (items, json.dumps(next_cursor).encode())
+    return wire.Encoded(items)
 
 
 def _decoded(found: list[MessageRow], rest: Window | None) -> Iterator[tuple[int, JsonObject]]:
     while True:
-        yield from zip((row[1] for row in found), _messages(found), strict=True)
+        yield from ((row[1], codec.decode(row[3].decode())) for row in found)
         if rest is None:
             return
         found, rest = rest.read_page(conf().max_page_items)

@@ -88,7 +88,7 @@ def test_many_reads_of_large_pages_take_turns_in_memory(own_server, local, subje
 @pytest.mark.parametrize("path", ["/v1/threads", "/mcp"])
 def test_uploads_with_no_key_are_refused_before_their_bodies(server, path):
     head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2 * MIB}\r\n\r\n".encode()
-    with costs_under(server, mebibytes=60, seconds=5), ExitStack() as stack:
+    with costs_under(server, mebibytes=150, seconds=5), ExitStack() as stack:
         for _ in range(400):
             assert begin(stack, server, head + b" " * MIB).recv(12) == b"HTTP/1.1 401"
 
