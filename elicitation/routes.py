@@ -31,6 +31,7 @@ routes = [
         Store.set_pending,
         {"message": "Ship it today?", "replace": False},
         status=201,
+        repeatable="with id",
     ),
     route("GET", f"{_SESSION}/pending", Store.get_pending, noun="pending question"),
     route("DELETE", f"{_SESSION}/pending", Store.delete_pending),
@@ -54,7 +55,7 @@ routes = [
         repeatable=True,
     ),
     route("DELETE", f"{_QUESTION}/result", Store.delete_resolved_result, _CALL),
-    route("POST", f"{_QUESTION}/claim", Store.claim, _CALL),
+    route("POST", f"{_QUESTION}/claim", Store.claim, _CALL, repeatable="with lease"),
     route(
         "POST",
         _OUTCOME,

@@ -119,9 +119,7 @@ def field_for(schema: JsonObject, required: bool) -> forms.Field | None:
 
 def json_box(schema: JsonObject, required: bool) -> forms.Field:
     return Typed(
-        lambda text: codec.parse(
-            text.encode(), "This", conf(), parse_float=lambda each: _exact(each, float(each))
-        ),
+        lambda text: codec.parse(text.encode(), "This", conf(), parse_float=_exact),
         initial=visible.json_block(schema["default"]) if "default" in schema else None,
         widget=forms.Textarea({"class": "code", "rows": 5, "spellcheck": "false", "autocapitalize": "off"}),
         required=required,
@@ -216,12 +214,13 @@ def _whole_number(text: str) -> int:
 def _number(text: str) -> float:
     if _WHOLE_NUMBER.fullmatch(text.strip()):
         return _whole_number(text)
-    if "_" in text or not math.isfinite(number := float(text)):
+    if "_" in text or not math.isfinite(float(text)):
         raise ValueError
-    return _exact(text.strip(), number)
+    return _exact(text.strip())
 
 
-def _exact(text: str, number: float) -> float:
+def _exact(text: str) -> float:
+    number = float(text)
     if Decimal(text) != Decimal(repr(number)):
         raise forms.ValidationError(f"{text:.40} has more digits than a number can keep.")
     return number

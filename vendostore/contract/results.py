@@ -8,6 +8,8 @@ from enum import Enum
 from typing import Any
 from uuid import UUID
 
+from vendostore.contract.wire import fields_of
+
 
 def json_form(result: Any) -> Any:
     """`result` itself if it has no such form."""
@@ -25,5 +27,5 @@ def _simpler(value: Any) -> Any:
     if isinstance(value, Enum):
         return value.value
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return fields_of(value)
     return value.model_dump(mode="json")

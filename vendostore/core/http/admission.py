@@ -37,8 +37,8 @@ async def admit(
 ) -> None:
     """Call `handle` with the whole body, in the subject's turn.
 
-    With no lanes to go `through`, the call may wait for long.
     Neither a slow upload nor a slow reader holds that turn. A refusal is raised before anything is sent.
+    A call with no lanes to go `through` may be held for long, so its body counts as memory that waits.
     """
     with Reply(subject) as reply:
         with Upload(subject) as upload, Visit(subject) as visit:

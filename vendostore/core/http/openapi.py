@@ -34,8 +34,6 @@ _PRIMITIVES: dict[Any, JsonObject] = {
 }
 _ID = {"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH, "pattern": "^[^/]+$"}
 _ERROR_STATUSES = (400, 401, 403, 404, 409, 413, 429, 503)
-# A write that is given one of these arguments knows its own earlier try.
-_NAME_A_WRITE = ("id", "lease")
 _DESCRIPTIONS = {
     "cursor": "The previous page's next_cursor.",
     "limit": "1,000 unless given.",
@@ -143,7 +141,7 @@ class _Types:
 
 def _operation(route: Route, types_: _Types) -> JsonObject:
     keys = {name: types_.of_key(name, key) for name, key in route.keys.items()}
-    required = [name for name, key in route.keys.items() if key.default is inspect.Parameter.empty]
+    required = route.required
     ids = {name: route.example.get(name, f"example-{name.removesuffix('_id')}") for name in route.ids}
     once = [wire.REQUEST_HEADER] * ("request_key" in route.hints)
     error = _json(types_.of_fields({"error": Error}))
@@ -177,11 +175,9 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
 
 def _repeatable(route: Route) -> bool | str:
     """True, False, or "with" and the header or field that makes it so."""
-    if route.method == "GET" or route.repeatable:
-        return True
     if "request_key" in route.hints:
         return f"with {wire.REQUEST_HEADER}"
-    return next((f"with {name}" for name, key in route.keys.items() if key.argument in _NAME_A_WRITE), False)
+    return route.method == "GET" or route.repeatable
 
 
 def _query(name: str, schema: JsonObject, required: bool, route: Route) -> JsonObject:

@@ -52,7 +52,8 @@ class Route:
     like: Callable[..., Any] | None = None
     status: int = 200
     # Whether a write can be sent again with no further effect. A GET always can.
-    repeatable: bool = False
+    # Text such as "with id" names the key that makes it so.
+    repeatable: bool | str = False
     # The key under which the result is sent, None included.
     under: str | None = None
     # What a 404 says that there is none of, where the result's type would mislead.
@@ -100,7 +101,7 @@ class Route:
         in_body = codec.parse(body, "body", conf()) if body else {}
         given, elsewhere = (in_body, _parse(query)) if self.has_body else (_parse(query), in_body)
         check_keys(elsewhere, "", (), ())
-        check_keys(given, "", self.keys, self._required)
+        check_keys(given, "", self.keys, self.required)
         if not self.has_body:
             given = {name: _from_query(name, text, self.keys[name].kind) for name, text in given.items()}
         if "wait" in given:
@@ -108,7 +109,7 @@ class Route:
         return {self.keys[name].argument: value for name, value in given.items()}
 
     @functools.cached_property
-    def _required(self) -> list[str]:
+    def required(self) -> list[str]:
         return [name for name, key in self.keys.items() if key.default is inspect.Parameter.empty]
 
 

@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-import io
 import tempfile
 from collections.abc import Hashable
-from typing import IO, Self
+from typing import Self
 
 from vendostore.contract.asgi import AsgiScope, Message, Receive, Send
 from vendostore.contract.errors import Unavailable, invalid
@@ -24,7 +23,7 @@ class Spool:
     def __init__(self, subject: Hashable) -> None:
         self.size = 0
         self._subject = subject
-        self._file: IO[bytes] = io.BytesIO()
+        self._file = tempfile.SpooledTemporaryFile()  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
@@ -39,9 +38,9 @@ class Spool:
         lanes().spooled.add(self._subject, len(data))
         self.size += len(data)
         try:
-            if self.size > _IN_MEMORY_BYTES and isinstance(self._file, io.BytesIO):
-                begun, self._file = self._file.getvalue(), tempfile.TemporaryFile()  # noqa: SIM115
-                self._file.write(begun)
+            # Left to itself, the file would take a large write into memory first.
+            if self.size > _IN_MEMORY_BYTES:
+                self._file.rollover()
             self._file.write(data)
             self._file.flush()
         except OSError as error:
