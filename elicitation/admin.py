@@ -1,6 +1,7 @@
 """Questions in the admin. Their content needs a permission of its own, and nobody answers here."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -12,7 +13,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.http import urlencode
 
-from elicitation.models import Question, UnownedQuestionId, UsedQuestionId
+from elicitation.models import Delivery, Notifier, Question, UnownedQuestionId, UsedQuestionId
+from elicitation.notifying.admin import DeliveryAdmin, NotifierAdmin
 from elicitation.store import ElicitationStore
 from elicitation.stored_question import key_of
 from vendostore.contract.errors import VendostoreError
@@ -29,7 +31,7 @@ _STATUSES = {
     "cancel": ("cancelled", ""),
     "expired": ("expired", ""),
 }
-_RUN_TONES = {"running": "waiting", "finished": "good", "interrupted": "bad"}
+_RUN_TONES = {"running": "waiting", "succeeded": "good", "failed": "bad", "interrupted": "bad"}
 
 
 class QuestionFinder(Finder):
@@ -52,19 +54,19 @@ class QuestionFinder(Finder):
         elif "subject" in given:
             rows = within(rows, "subject", given.pop("subject"))
         if given.get("status") == "pending":
-            given["due_at__gt"] = Now()
+            given.update(due_at__isnull=False, expires_at__gt=Now())
         elif given.get("status") == "expired":
-            rows = rows.filter(Q(status=given.pop("status")) | Q(status="pending", due_at__lte=Now()))
+            rows = rows.filter(Q(status=given.pop("status")) | Q(status="pending", expires_at__lte=Now()))
         return rows.filter(**given)
 
 
-def _is_due(question: Question) -> bool:
+def _has_passed(moment: datetime | None) -> bool:
     """A list writes nothing, so a row may not say yet what its next reader will settle."""
-    return question.due_at is not None and question.due_at <= timezone.now()
+    return moment is not None and moment <= timezone.now()
 
 
 def _status(question: Question) -> str:
-    return "expired" if question.status == "pending" and _is_due(question) else question.status
+    return "expired" if question.status == "pending" and _has_passed(question.expires_at) else question.status
 
 
 def _cancel(request: HttpRequest, question: Question) -> None:
@@ -80,7 +82,10 @@ class QuestionAdmin(ReadOnlyAdmin):
         "kind",
         "owner",
         "in_session",
+        "thread",
+        "approver",
         "answered_by",
+        "person",
         "created_at",
         "resolved_at",
         "expires_at",
@@ -99,18 +104,25 @@ class QuestionAdmin(ReadOnlyAdmin):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return super().get_queryset(request).defer("prompt", "answer", "tool_input", "outcome", "lease")
+        return (
+            super()
+            .get_queryset(request)
+            .defer("prompt", "answer", "reason", "tool_input", "edited_input", "outcome", "lease")
+        )
 
     @admin.display(description="status")
     def state(self, question: Question) -> str:
         status = badge(*_STATUSES[_status(question)])
         if not question.run_state:
             return status
-        run = "interrupted" if _is_due(question) else question.run_state
-        return format_html("{} {}", status, badge(run, _RUN_TONES[run]))
+        run = "interrupted" if _has_passed(question.due_at) else question.run_state
+        return format_html("{} {}", status, badge(run, _RUN_TONES.get(run, "")))
 
     def kind(self, question: Question) -> str:
         return "Parked call" if question.is_call else "Question"
+
+    def thread(self, question: Question) -> str | None:
+        return question.thread_name
 
     @admin.display(description="session")
     def in_session(self, question: Question) -> str:
@@ -140,12 +152,18 @@ class QuestionAdmin(ReadOnlyAdmin):
 def _content(store: ElicitationStore, row: Question) -> dict[str, object]:
     question = store.require(row.public_id)
     content: dict[str, object] = {"Message": as_text(question.message)}
+    if question.context:
+        content["Context"] = as_text(question.context)
     if question.url:
         content["URL"] = as_text(question.url)
     if question.tool_name:
-        call = store.get_pending_fallback(question.id)
+        call = store.get_call(question.id)
         content["Tool"] = as_text(question.tool_name)
-        content["Input"] = as_json(call.tool_input) if call else "Deleted or expired."
+        content["Input"] = as_json(call.tool_input) if call else "Deleted."
+        if call and call.edited:
+            content["Input before the edit"] = as_json(call.original_input)
+    if question.reason:
+        content["Reason"] = as_text(question.reason)
     if question.content is not None or row.answer_wiped:
         content["Answer"] = "Wiped." if row.answer_wiped else as_json(question.content)
     if question.tool_name and row.run_state and (outcome := store.get_fallback_result(question.id)):
@@ -160,3 +178,7 @@ def _content(store: ElicitationStore, row: Question) -> dict[str, object]:
 @admin.register(UsedQuestionId, UnownedQuestionId)
 class UsedQuestionIdAdmin(ReadOnlyAdmin):
     list_display = ["key", "expires_at"]
+
+
+admin.site.register(Notifier, NotifierAdmin)
+admin.site.register(Delivery, DeliveryAdmin)

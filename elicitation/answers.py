@@ -33,7 +33,7 @@ _deadline: ContextVar[float] = ContextVar("deadline")
 _choices: ContextVar[dict[int, frozenset[Hashable]]] = ContextVar("choices")
 
 
-def check_answer(content: Any, schema: JsonObject | None) -> None:
+def check_answer(content: Any, schema: JsonObject | None, field: str = "content") -> None:
     """Raise `Invalid` unless `content` fits. `details["problems"]` lists each `path` with its `message`."""
     if schema is None:
         return
@@ -42,12 +42,15 @@ def check_answer(content: Any, schema: JsonObject | None) -> None:
     _choices.set({})
     # No content is an empty form.
     found = validator.iter_errors({} if content is None else content)
-    errors = itertools.islice(itertools.chain.from_iterable(map(_causes, found)), _MAX_PROBLEMS)
+    try:
+        errors = list(itertools.islice(itertools.chain.from_iterable(map(_causes, found)), _MAX_PROBLEMS))
+    except TimeoutError:
+        raise invalid(field, "takes too long to check against this schema; send a smaller answer") from None
     problems: list[JsonObject] = [
         {"path": list(error.absolute_path), "message": _explain(error)} for error in errors
     ]
     if problems:
-        field = ".".join(["content", *(f"{step!s:.100}" for step in problems[0]["path"])])
+        field = ".".join([field, *(f"{step!s:.100}" for step in problems[0]["path"])])
         raise Invalid(
             f"{field} does not fit the schema: {problems[0]['message']}.", field=field, problems=problems
         )
@@ -140,7 +143,7 @@ def _timed(keyword: Keyword) -> Callable[..., Iterator[ValidationError]]:
 
 def _check_deadline() -> None:
     if time.thread_time() > _deadline.get():
-        raise invalid("content", "takes too long to check against this schema; send a smaller answer")
+        raise TimeoutError
 
 
 def _is_date_time(text: str) -> bool:

@@ -1,3 +1,4 @@
+import threading
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -20,7 +21,9 @@ class ElicitationConfig(domains.Domain):
     verbose_name = "Questions"
 
     def ready(self) -> None:
-        import_module("elicitation.delivery")  # It listens for the deletion of sessions.
+        # They listen for events: the first to wake waiters, and the second to send signals.
+        import_module("elicitation.delivery")
+        import_module("elicitation.signals")
 
     def after_migrating(self) -> None:
         from elicitation.restores import notice_restore
@@ -56,6 +59,21 @@ class ElicitationConfig(domains.Domain):
         from elicitation.retention import past_retention
 
         return past_retention()
+
+    def awaited_sql(self) -> str:
+        from vendostore.core.db import load_sql
+
+        return load_sql("elicitation", "is_awaited")
+
+    def after_erasing(self, subject: str) -> None:
+        from elicitation.models import Delivery
+
+        Delivery.objects.of(subject).delete()
+
+    def work_until(self, stop: threading.Event) -> None:
+        from elicitation.notifying.courier import Courier
+
+        Courier().run(stop)
 
     def transfer(self) -> "Transfer":
         from elicitation.transfer import transfer

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 from django import db
 from django.dispatch import receiver
 
-from elicitation import models
-from elicitation.listing import list_questions, ownership
+from elicitation.listing import answered_by, list_questions
 from elicitation.stored_question import COLUMNS, StoredQuestion, key_of
+from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import DELETED, Execution
 from vendostore.contract.questions import Question, no_such_question
 from vendostore.contract.values import Page
-from vendostore.core.db import load_sql, on_commit, rows, shard_of
-from vendostore.core.signals import sessions_deleting
+from vendostore.core.db import load_sql, rows, shard_of
+from vendostore.core.signals import sql_reported
 from vendostore.core.waiting.hub import hub
 
 Value = TypeVar("Value")
@@ -28,10 +28,14 @@ _CHANGED = f"""SELECT shard::text, {COLUMNS}
     FROM vendostore_changed_questions(%(shards)s, %(keys)s, %(revisions)s)"""
 
 
-def announce(subject: str, keys: Iterable[str], *, inbox: bool) -> None:
-    """Wake the waiters of these questions once the write commits; with `inbox`, the subject's inboxes too."""
-    groups = [*keys, _inbox_group(subject)] if inbox else [*keys]
-    on_commit(lambda: hub.nudge(groups))
+@receiver(sql_reported)
+def _wake_waiters(report: JsonObject, **_: Any) -> None:
+    data, groups = report["data"], []
+    if report["type"] != "question.asked":
+        groups.append(key_of(data["subject"], data["id"]))
+    if report["type"] != "call.finished":
+        groups.append(_inbox_group(data["approver"] or data["subject"]))
+    hub.nudge(groups)
 
 
 def watch_result(subject: str, id: str, seen: Question | None) -> Future[Question]:
@@ -59,7 +63,7 @@ def watch_end(subject: str, id: str) -> Future[bool]:
 
 
 class InboxWatch:
-    """Follows the pending questions of some subjects. The caller has checked who may see them.
+    """Follows the questions that some subjects have to answer. The caller has checked who may see them.
 
     `on_change` is called at once, and then whenever they differ from what `read` last gave. It runs on the
     hub's thread and must not block: have another thread call `read`.
@@ -72,12 +76,14 @@ class InboxWatch:
         }
 
     def read(self) -> Page[Question]:
-        page = list_questions(list(self._listeners), status="pending")
+        page = list_questions(answered_by(list(self._listeners)), status="pending")
         if page.next_cursor is None:
             # The page may hold a question that comes and goes between two of the hub's own looks.
             versions = dict.fromkeys(self._listeners, 0)
             for question in page.items:
-                versions[question.subject] += int(key_of(question.subject, question.id)[-12:], 16)
+                versions[question.approver or question.subject] += int(
+                    key_of(question.subject, question.id)[-12:], 16
+                )
             for subject, version in versions.items():
                 self._listeners[subject].version = version
         return page
@@ -121,18 +127,12 @@ def _probe_questions(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int
 
 
 def _probe_inboxes(known: Mapping[str, int | None]) -> dict[str, tuple[int, None]]:
-    owned, owners = ownership("q", list(known))
-    versions = dict(rows(load_sql("elicitation", "inbox_versions").format(owned=owned), owners))
+    whose = answered_by(list(known))
+    versions = dict(
+        rows(load_sql("elicitation", "inbox_versions").format(whose=whose.questions), whose.params)
+    )
     return {subject: (int(versions.get(subject, 0)), None) for subject in known}
 
 
 def _inbox_group(subject: str) -> str:
     return key_of(subject, "/inbox")  # No question's id holds a slash.
-
-
-@receiver(sessions_deleting)
-def _wake_waiters_of_sessions(subject: str, session_keys: list[int], **_: Any) -> None:
-    # Those who wait on an accepted call that nobody runs learn of it at the next re-check.
-    open_ = models.Question.objects.of(subject).filter(session__in=session_keys, due_at__isnull=False)
-    if keys := [key.hex for key in open_.values_list("key", flat=True)]:
-        announce(subject, keys, inbox=True)

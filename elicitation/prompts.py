@@ -8,7 +8,14 @@ from urllib.parse import urlsplit
 from elicitation.schemas import plain_schema
 from vendostore.contract import codec
 from vendostore.contract.errors import invalid
-from vendostore.contract.fields import check_choice, check_text, check_ttl
+from vendostore.contract.fields import (
+    check_bool,
+    check_choice,
+    check_id,
+    check_subject,
+    check_text,
+    check_ttl,
+)
 from vendostore.contract.questions import Mode
 from vendostore.core.conf import conf
 
@@ -23,7 +30,31 @@ class Lifetime(NamedTuple):
     expires_at: datetime | None
 
 
-def encode_prompt(message: object, mode: object, schema: object, url: object, tool_name: str | None) -> str:
+class Placement(NamedTuple):
+    """Whom a question is put to, and what it belongs with."""
+
+    approver: str | None
+    thread_id: str | None
+    exclusive: bool
+
+
+def check_placement(approver: object, thread_id: object, exclusive: object) -> Placement:
+    return Placement(
+        None if approver is None else check_subject(approver, "approver"),
+        None if thread_id is None else check_id(thread_id, "thread_id"),
+        check_bool(exclusive, "exclusive"),
+    )
+
+
+def encode_prompt(
+    message: object,
+    mode: object,
+    schema: object,
+    url: object,
+    tool_name: str | None,
+    context: object = None,
+    input_schema: object = None,
+) -> str:
     if not check_text(message, "message").strip():
         raise invalid("message", "must not be blank")
     if check_choice(mode, "mode", get_args(Mode)) == "url":
@@ -42,6 +73,14 @@ def encode_prompt(message: object, mode: object, schema: object, url: object, to
     }
     if schema is not None:
         plain_schema(schema)
+    # Left out unless given, so that a question which 0.1.0 stored still equals its repetition.
+    if context is not None:
+        parts["context"] = codec.encode(
+            check_text(context, "context"), "context", limits, "max_question_bytes"
+        )
+    if input_schema is not None:
+        parts["input_schema"] = codec.encode(input_schema, "input_schema", limits, "max_schema_bytes")
+        plain_schema(input_schema, "input_schema")
     return join_object(parts)
 
 

@@ -3,9 +3,7 @@
 import functools
 import logging
 
-from django.db.models import F
-
-from elicitation.models import Question
+from elicitation.listing import RESUMABLE
 from vendostore.core.db import atomic, rows
 from vendostore.core.db.columns import Clock
 from vendostore.core.models import Marker
@@ -22,6 +20,8 @@ _SERVER = """(pg_control_system()).system_identifier,
     greatest((pg_control_checkpoint()).timeline_id, (pg_control_recovery()).min_recovery_end_timeline)"""
 _MAY_SEE_SERVER = """SELECT bool_and(has_function_privilege(format('pg_control_%s()', part), 'EXECUTE'))
     FROM unnest(ARRAY['system', 'checkpoint', 'recovery']) part"""
+_UNCLAIMED = f"SELECT shard, key FROM vendostore_questions q WHERE {RESUMABLE} ORDER BY id"
+_INTERRUPT = "SELECT vendostore_end_call(%(shard)s, %(key)s, 'interrupted', NULL)"
 
 
 def notice_restore() -> bool:
@@ -36,12 +36,13 @@ def notice_restore() -> bool:
         # A store that has no marker yet starts here.
         marker, _ = Marker.objects.select_for_update().get_or_create(name=_MARKER, defaults={"value": origin})
         if not _is_same(origin, marker.value):
-            unclaimed = Question.objects.filter(
-                status="accept", run_state="", tool_input__isnull=False, answer_wiped=False
-            )
-            count = unclaimed.update(run_state="interrupted", revision=F("revision") + 1)
+            unclaimed = rows(_UNCLAIMED)
+            for shard, key in unclaimed:
+                rows(_INTERRUPT, {"shard": shard, "key": key})
             Marker.objects.filter(name=_MARKER).update(value=origin, changed_at=Clock())
-            logger.warning("This database was restored. Approved calls closed as interrupted: %d", count)
+            logger.warning(
+                "This database was restored. Approved calls closed as interrupted: %d", len(unclaimed)
+            )
     return True
 
 

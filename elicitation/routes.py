@@ -19,9 +19,20 @@ def _answer(
     status: Literal["accept", "decline", "cancel"],
     content: Any = None,
     session_id: str | None = None,
+    reason: str | None = None,
+    tool_input: Any = None,
+    person: str | None = None,
+    owner: str | None = None,
 ) -> Question:
     """Over REST the result's fields stand in the body itself."""
-    return store.publish_result(id, session_id, {"status": status, "content": content})
+    result = {
+        "status": status,
+        "content": content,
+        "reason": reason,
+        "tool_input": tool_input,
+        "person": person,
+    }
+    return store.publish_result(id, session_id, result, owner=owner)
 
 
 routes = [
@@ -52,6 +63,7 @@ routes = [
         _answer,
         {**_CALL, "status": "accept"},
         like=Store.publish_result,
+        in_query=("owner",),
         repeatable=True,
     ),
     route("DELETE", f"{_QUESTION}/result", Store.delete_resolved_result, _CALL),

@@ -31,18 +31,18 @@ _SCHEMA_LISTS = frozenset({"allOf", "anyOf", "oneOf", "prefixItems"})
 _SCHEMA_MAPS = frozenset({"properties", "dependentSchemas"})
 
 
-def plain_schema(schema: object) -> JsonObject:
+def plain_schema(schema: object, field: str = "requested_schema") -> JsonObject:
     """The keywords of `schema` that constrain an answer, as draft 2020-12, with each `$ref` expanded.
 
     Raises `Invalid`, naming the place, for a schema that is malformed or whose cost has no bound.
     """
-    root = check_object(schema, "requested_schema")
-    return _Expansion(root).expand(root, "requested_schema", ())
+    root = check_object(schema, field)
+    return _Expansion(root, field).expand(root, field, ())
 
 
 class _Expansion:
-    def __init__(self, root: JsonObject) -> None:
-        self._root = root
+    def __init__(self, root: JsonObject, name: str) -> None:
+        self._root, self._name = root, name
         self._subschemas = 0
         # References repeat a subschema, so each one's own values are checked only the first time.
         self._keywords: dict[int, JsonObject] = {}
@@ -51,7 +51,7 @@ class _Expansion:
     def expand(self, schema: object, field: str, parents: tuple[int, ...]) -> JsonObject:
         self._subschemas += 1
         if self._subschemas > MAX_SUBSCHEMAS:
-            raise invalid("requested_schema", f"expands to more than {MAX_SUBSCHEMAS:,} subschemas")
+            raise invalid(self._name, f"expands to more than {MAX_SUBSCHEMAS:,} subschemas")
         if isinstance(schema, bool):
             return {} if schema else {"not": {}}
         if not isinstance(schema, dict):
@@ -59,7 +59,7 @@ class _Expansion:
         if id(schema) in parents:
             raise invalid(field, "leads back to itself; a recursive $ref is not supported")
         if len(parents) >= MAX_DEPTH:
-            raise invalid("requested_schema", f"nests more than {MAX_DEPTH} subschemas deep")
+            raise invalid(self._name, f"nests more than {MAX_DEPTH} subschemas deep")
         if id(schema) not in self._keywords:
             self._keywords[id(schema)] = _keywords(schema, field, is_root=not parents)
         parents = (*parents, id(schema))

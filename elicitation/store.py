@@ -9,10 +9,11 @@ from typing import Any
 
 from elicitation import delivery
 from elicitation.answers import same_json
-from elicitation.prompts import check_lifetime, encode_prompt, join_object
+from elicitation.prompts import check_lifetime, check_placement, encode_prompt, join_object
 from elicitation.questions import QuestionStore, already_resolved
 from elicitation.restores import notice_restore
-from elicitation.stored_question import StoredQuestion
+from elicitation.results import Result
+from elicitation.stored_question import StoredQuestion, run_state_of
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import Claim, Elicitation, Execution, ParkedCall
@@ -25,6 +26,7 @@ from vendostore.core.conf import conf
 from vendostore.core.db import atomic, rows
 
 _HOLD_CLAIM = "SELECT vendostore_hold_claim(%(shard)s, %(subject)s, %(key)s, %(lease)s, %(seconds)s)"
+_END_CALL = "SELECT vendostore_end_call(%(shard)s, %(key)s, %(state)s, %(outcome)b)"
 _NOTE_CLAIM = "SELECT vendostore_note_claim(%(shard)s, %(key)s)"
 
 
@@ -43,22 +45,33 @@ class ElicitationStore(QuestionStore, Elicitation):
         *,
         ttl_seconds: float | None = None,
         expires_at: datetime | None = None,
+        approver: str | None = None,
+        thread_id: str | None = None,
+        context: str | None = None,
+        input_schema: JsonObject | None = None,
     ) -> ParkedCall:
-        prompt = encode_prompt(message, "form", requested_schema, None, check_name(tool_name, "tool_name"))
+        check_name(tool_name, "tool_name")
+        prompt = encode_prompt(message, "form", requested_schema, None, tool_name, context, input_schema)
         input_text = codec.encode(tool_input, "tool_input", conf())
         lifetime = check_lifetime(ttl_seconds, expires_at)
-        record = self._store(id, session_id, prompt, input_text, lifetime, replace=False)
+        placement = check_placement(approver, thread_id, exclusive=False)
+        record = self._store(id, session_id, prompt, input_text, lifetime, placement, replace=False)
         return record.parked_call(codec.decode(input_text))
 
     @operation("read", "answer")
-    def get_pending_fallback(self, id: str, session_id: str | None = None) -> ParkedCall | None:
-        record = self._find(id, session_id)
-        if (
-            record
-            and record.has_input
-            and record.status != "expired"
-            and (sealed := record.fetch("tool_input"))
-        ):
+    def get_pending_fallback(
+        self, id: str, session_id: str | None = None, *, owner: str | None = None
+    ) -> ParkedCall | None:
+        call = self.get_call(id, session_id, owner=owner)
+        return call if call and call.status != "expired" else None
+
+    @operation("read", "answer")
+    def get_call(
+        self, id: str, session_id: str | None = None, *, owner: str | None = None
+    ) -> ParkedCall | None:
+        """As `get_pending_fallback`, but an expired call too, for pages that show what was asked."""
+        record = self._find(id, session_id, owner)
+        if record and record.has_input and (sealed := record.fetch("tool_input")):
             return record.parked_call(record.envelope.open("tool_input", sealed))
         return None
 
@@ -67,7 +80,9 @@ class ElicitationStore(QuestionStore, Elicitation):
         with atomic():
             record = self._lock(id, session_id)
             if record and record.has_input:
-                self._revise(self._close(record, "cancel", None) or record, tool_input=None)
+                self._revise(
+                    self._close(record, Result("cancel")) or record, tool_input=None, edited_input=None
+                )
 
     @operation("write")
     def claim(self, id: str, lease: str | None = None) -> Claim:
@@ -102,19 +117,21 @@ class ElicitationStore(QuestionStore, Elicitation):
             record = self._lock_call(id)
             if standing := record.execution():
                 # A runner that reports a refused call as failed only agrees with what stands.
-                agrees = record.status != "accept" and not success
-                if agrees or same_json(dataclasses.asdict(standing), outcome):
+                agrees = (record.status != "accept" or record.run_state == "withdrawn") and not success
+                if agrees or same_json(dataclasses.asdict(standing), {**outcome, "reason": None}):
                     return standing
-                state = record.run_state or record.status
+                state = record.stage or record.status
                 raise AlreadyResolved(f"The call {id!r} already has an outcome: {state}.", status=state)
             _require_approval(record)
             if record.run_state or lease is not None:
                 _require_lease(record, lease)
             sealed = record.envelope.seal("outcome", text)
-            self._revise(record, run_state="finished", outcome=sealed, due_at=None)
+            rows(
+                _END_CALL,
+                {**self.owner, "key": record.key, "state": run_state_of(outcome), "outcome": sealed},
+            )
             if not record.run_state:
                 rows(_NOTE_CLAIM, {**self.owner, "key": record.key})
-            delivery.announce(self.subject, [record.key], inbox=False)
         return Execution(**outcome)
 
     @operation("read")
@@ -188,7 +205,7 @@ def _require_approval(record: StoredQuestion) -> None:
 def _require_lease(record: StoredQuestion, lease: str | None) -> None:
     held = lease and record.lease and secrets.compare_digest(lease.encode(), record.lease.encode())
     if not held or record.run_state != "running":
-        state = record.run_state or "unclaimed"
+        state = record.stage or "unclaimed"
         raise AlreadyClaimed(
             f"The call {record.id!r} is {state}, and you hold no live lease on it.", state=state
         )

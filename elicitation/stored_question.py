@@ -17,8 +17,9 @@ from vendostore.core.http.payloads import payload_rows
 COLUMNS = (
     "replace(key::text, '-', ''), subject, session_name, public_id, revision, prompt, created_at, "
     "expires_at, status, answer, answer_wiped, resolved_at, answered_by, is_call, tool_input IS NOT NULL, "
-    "run_state, lease"
+    "run_state, lease, approver, thread_name, exclusive, reason, person, edited_input IS NOT NULL"
 )
+_ENDS_WITHOUT_A_RUNNER = {"interrupted": "interrupted", "withdrawn": "cancel"}
 
 
 def key_of(subject: str, id: str) -> str:
@@ -44,6 +45,12 @@ class StoredQuestion(NamedTuple):
     has_input: bool = False
     run_state: str = ""
     lease: str | None = None
+    approver: str | None = None
+    thread_id: str | None = None
+    exclusive: bool = False
+    reason: bytes | None = None
+    person: str | None = None
+    edited: bool = False
 
     @property
     def envelope(self) -> Envelope:
@@ -53,11 +60,19 @@ class StoredQuestion(NamedTuple):
     def awaits_a_runner(self) -> bool:
         return self.is_call and self.status == "accept" and not self.run_state
 
+    @property
+    def stage(self) -> str:
+        """The run's state as an error's details name it."""
+        return "finished" if self.run_state in ("succeeded", "failed") else self.run_state
+
     def question(self) -> Question:
         return Question(**self._fields_of_question())
 
-    def parked_call(self, tool_input: Any) -> ParkedCall:
-        return ParkedCall(**self._fields_of_question(), tool_input=tool_input)
+    def parked_call(self, asked_for: Any) -> ParkedCall:
+        if not self.edited:
+            return ParkedCall(**self._fields_of_question(), tool_input=asked_for)
+        edit = self.read("edited_input")
+        return ParkedCall(**self._fields_of_question(), tool_input=edit, original_input=asked_for)
 
     def require_call(self) -> None:
         if not self.is_call:
@@ -65,19 +80,24 @@ class StoredQuestion(NamedTuple):
 
     @property
     def may_get_an_outcome(self) -> bool:
-        is_open = self.status in ("pending", "accept") and self.run_state not in ("interrupted", "finished")
+        is_open = self.status in ("pending", "accept") and self.run_state in ("", "running")
         return self.is_call and is_open
 
     def execution(self) -> Execution | None:
         """The call's outcome, if it has one. A runner's own outcome costs a query."""
         self.require_call()
         if self.status not in ("pending", "accept"):
-            return Execution(success=False, error=self.status)
-        if self.run_state == "interrupted":
-            return Execution(success=False, error="interrupted")
-        if self.run_state == "finished" and (sealed := self.fetch("outcome")):
-            return Execution(**self.envelope.open("outcome", sealed))
+            return Execution(
+                success=False, error=self.status, reason=self.envelope.open("reason", self.reason)
+            )
+        if self.run_state in _ENDS_WITHOUT_A_RUNNER:
+            return Execution(success=False, error=_ENDS_WITHOUT_A_RUNNER[self.run_state])
+        if not self.may_get_an_outcome and (outcome := self.read("outcome")):
+            return Execution(**outcome)
         return None
+
+    def read(self, column: str) -> Any:
+        return self.envelope.open(column, self.fetch(column))
 
     def fetch(self, column: str) -> bytes | None:
         sql = f"""SELECT {column} FROM vendostore_questions
@@ -99,7 +119,22 @@ class StoredQuestion(NamedTuple):
             "expires_at": self.expires_at,
             "resolved_at": self.resolved_at,
             "answered_by": self.answered_by,
+            "approver": self.approver,
+            "thread_id": self.thread_id,
+            "reason": envelope.open("reason", self.reason),
+            "person": self.person,
+            "edited": self.edited,
+            "run_status": self._run_status(),
         }
+
+    def _run_status(self) -> str | None:
+        if self.run_state == "finished":
+            return run_state_of(self.read("outcome") or {})
+        return self.run_state or None
+
+
+def run_state_of(outcome: JsonObject) -> str:
+    return "succeeded" if outcome.get("success") else "failed"
 
 
 def select_one(source: str, params: Mapping[str, Any]) -> StoredQuestion | None:

@@ -6,10 +6,11 @@ from typing import Any, get_args
 from elicitation import models
 from elicitation.answers import check_answer
 from elicitation.encryption import Envelope
-from elicitation.prompts import encode_prompt
+from elicitation.prompts import check_placement, encode_prompt
 from elicitation.restores import notice_restore
+from elicitation.results import Result
 from elicitation.store import encode_outcome
-from elicitation.stored_question import key_of
+from elicitation.stored_question import key_of, run_state_of
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import invalid
@@ -36,18 +37,25 @@ CANCELLED = "pending calls cancelled, since they ran here after the export"
 _PROMPT = ("message", "mode", "requested_schema", "url", "tool_name")
 _STATE = ("status", "answer_wiped", "answered_by", "revision", "created_at", "expires_at", "resolved_at")
 _RUN = ("run_state", "lease", "lease_expires_at")
-_RUN_STATES = ("unclaimed", "running", "finished", "interrupted")
+_RUN_STATES = ("unclaimed", "running", "finished", "interrupted", "withdrawn")
+# Format 1 has none of these.
+_NEWER = (
+    *("approver", "thread_id", "thread_expires_at", "exclusive", "context", "input_schema"),
+    *("reason", "edited_input", "person"),
+)
 _OUTCOME = ("success", "result", "error")
 
 _EXPORT = f"""SELECT q.public_id AS id, q.session_name AS session,
     {", ".join(f"q.{name}" for name in _STATE)},
-    coalesce(nullif(q.run_state, ''), 'unclaimed') AS run_state, q.lease,
+    CASE WHEN q.outcome IS NOT NULL THEN 'finished' ELSE coalesce(nullif(q.run_state, ''), 'unclaimed') END
+        AS run_state,
+    q.lease, q.approver, q.thread_name AS thread_id, q.thread_expires_at, q.exclusive, q.person,
     CASE WHEN q.run_state = 'running' THEN q.due_at END AS lease_expires_at,
-    q.prompt, q.answer, q.outcome, q.tool_input
+    q.prompt, q.answer, q.reason, q.edited_input, q.outcome, q.tool_input
 FROM vendostore_questions q JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
 WHERE {owned("q")} AND {live("s")} ORDER BY q.created_at, q.id"""
 _USE_ID = """INSERT INTO vendostore_used_question_ids AS used (shard, key, expires_at, claimed)
-SELECT %(shard)s, %(key)s, %(expires_at)s, %(run_state)s <> ''
+SELECT %(shard)s, %(key)s, %(expires_at)s, %(run_state)s NOT IN ('', 'withdrawn')
     OR EXISTS (SELECT FROM vendostore_unowned_question_ids WHERE key = %(key)s AND claimed)
 ON CONFLICT (key, shard) DO UPDATE
 SET expires_at = greatest(used.expires_at, excluded.expires_at), claimed = used.claimed OR excluded.claimed
@@ -59,7 +67,7 @@ def _export(subject: str, write: Write) -> None:
         envelope = Envelope(subject, row["session"], row["id"])
         row.update(envelope.open("prompt", row.pop("prompt")))
         row["content"] = envelope.open("answer", row.pop("answer"))
-        row["outcome"] = envelope.open("outcome", row["outcome"])
+        row.update({part: envelope.open(part, row[part]) for part in ("reason", "edited_input", "outcome")})
         # Left out once deleted, because null is an input too.
         if (tool_input := row.pop("tool_input")) is not None:
             row["tool_input"] = envelope.open("tool_input", tool_input)
@@ -69,7 +77,10 @@ def _export(subject: str, write: Write) -> None:
 
 
 def _load(loading: Loading, record: JsonObject) -> None:
-    check_fields(record, ("id", "session", *_PROMPT, *_STATE, "content", *_RUN, "outcome"), ("tool_input",))
+    check_fields(
+        record, ("id", "session", *_PROMPT, *_STATE, "content", *_RUN, "outcome"), ("tool_input", *_NEWER)
+    )
+    record = {**dict.fromkeys(_NEWER), "exclusive": record["tool_name"] is None, **record}
     session = session_key(loading, record)
     envelope = Envelope(loading.subject, record["session"], check_id(record["id"], "id"))
     row = {
@@ -83,9 +94,12 @@ def _load(loading: Loading, record: JsonObject) -> None:
         **_answered(record),
         **_run(record),
     }
-    row["due_at"] = row["expires_at"] if row["status"] == "pending" else row["due_at"]
     _keep_from_running_again(loading, row)
-    for part in ("prompt", "answer", "tool_input", "outcome"):
+    if row["status"] == "pending":
+        row["due_at"] = min(row["expires_at"], row["thread_expires_at"] or row["expires_at"])
+    elif row["status"] == "accept" and row["is_call"] and not row["run_state"]:
+        row["due_at"] = row["thread_expires_at"]
+    for part in ("prompt", "answer", "reason", "edited_input", "tool_input", "outcome"):
         if row[part] is not None:
             row[part] = "\\x" + envelope.seal(part, row[part]).hex()
     loading.insert(_QUESTIONS, row)
@@ -102,9 +116,21 @@ def _asked(record: JsonObject) -> dict[str, Any]:
     if record["status"] == "pending":
         seconds = (expires_at - check_time(record, "created_at")).total_seconds()
         conf().enforce("max_question_seconds", seconds, "expires_at")
+    if not is_call:
+        _require_null(record, "without a tool_name", "input_schema")
+    placement = check_placement(record["approver"], record["thread_id"], record["exclusive"])
+    if is_call and placement.exclusive:
+        raise invalid("exclusive", "must be false in a parked call")
+    if placement.thread_id is None:
+        _require_null(record, "without a thread_id", "thread_expires_at")
+    thread_ends = None if record["thread_expires_at"] is None else check_time(record, "thread_expires_at")
     return {
         "is_call": is_call,
-        "prompt": encode_prompt(*(record[name] for name in _PROMPT)),
+        "exclusive": placement.exclusive,
+        "approver": placement.approver,
+        "thread_name": placement.thread_id,
+        "thread_expires_at": thread_ends,
+        "prompt": encode_prompt(*(record[name] for name in (*_PROMPT, "context", "input_schema"))),
         "tool_input": codec.encode(record["tool_input"], "tool_input", conf()) if has_input else None,
         "expires_at": expires_at,
     }
@@ -114,17 +140,23 @@ def _answered(record: JsonObject) -> dict[str, Any]:
     status, content = check_choice(record["status"], "status", get_args(Status)), record["content"]
     wiped, actor = check_bool(record["answer_wiped"], "answer_wiped"), record["answered_by"]
     if status == "pending":
-        _require_null(record, "while the status is pending", "resolved_at", "answered_by")
+        _require_null(record, "while the status is pending", "resolved_at", "answered_by", "person")
     if wiped and status in ("pending", "expired"):
         raise invalid("answer_wiped", "must be false when there was no answer")
     if wiped or status in ("pending", "expired"):
-        _require_null(record, "when the answer is wiped or was never given", "content")
-    answer = None if content is None else codec.encode(content, "content", conf(), "max_answer_bytes")
+        _require_null(record, "when the answer is wiped or was never given", "content", "reason")
+    if wiped or status != "accept" or record["input_schema"] is None:
+        _require_null(record, "unless a call with an input_schema was accepted", "edited_input")
+    reason = None if record["reason"] is None else check_text(record["reason"], "reason")
+    parts = Result(status, content, reason, record["edited_input"]).encoded()
+    if record["edited_input"] is not None:
+        check_answer(record["edited_input"], record["input_schema"], "edited_input")
     if status == "accept" and not wiped:
         check_answer(content, record["requested_schema"])
     return {
         "status": status,
-        "answer": answer,
+        **parts,
+        "person": None if record["person"] is None else check_name(record["person"], "person"),
         "answer_wiped": wiped,
         "answered_by": None if actor is None else storable(check_text(actor, "answered_by")),
         "resolved_at": None if status == "pending" else check_time(record, "resolved_at"),
@@ -142,6 +174,7 @@ def _run(record: JsonObject) -> dict[str, Any]:
     outcome = None
     if state == "finished":
         outcome = encode_outcome(**check_keys(record["outcome"], "outcome", _OUTCOME, _OUTCOME))
+        state = run_state_of(record["outcome"])
     else:
         _require_null(record, "unless the call is finished", "outcome")
     return {

@@ -1,5 +1,6 @@
 """Every test runs on one real, shared database, and keeps apart from the others by its own subject."""
 
+import contextlib
 import os
 import shutil
 import uuid
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import vendostore
 from tests.support.awaited import Awaited
+from tests.support.endpoint import Endpoint
 from tests.support.servers import Server, api_client, make_key
 from vendostore.standalone.embedded.home import Home
 from vendostore.standalone.embedded.servers import detach, wait_until_stopped
@@ -105,3 +107,26 @@ def api(server, subject):
     """An HTTP client for `/v1` on the shared server, with every scope for this test's subject."""
     with api_client(server, subject) as client:
         yield client
+
+
+@pytest.fixture
+def notifier(database):
+    """`notifier(subject)` gives an `Endpoint` that hears of that subject's inbox until the test ends."""
+    from elicitation.models import Notifier
+    from elicitation.notifying.notifiers import add_notifier, remove_notifier
+
+    def remove(name):
+        if Notifier.objects.filter(name=name).exists():
+            remove_notifier(name)
+
+    def add(subject, *reply, scheme="http"):
+        endpoint = added.enter_context(Endpoint(*reply))
+        endpoint.name = uuid.uuid4().hex
+        endpoint.secret = add_notifier(
+            endpoint.name, endpoint.url.replace("http", scheme), for_subject=subject
+        )
+        added.callback(remove, endpoint.name)
+        return endpoint
+
+    with contextlib.ExitStack() as added:
+        yield add

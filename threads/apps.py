@@ -19,9 +19,10 @@ class ThreadsConfig(domains.Domain):
     verbose_name = "Transcripts"
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
+        from threads.runs import RunStore
         from threads.store import ThreadStore
 
-        return {"threads": ThreadStore(principal)}
+        return {"threads": ThreadStore(principal), "runs": RunStore(principal)}
 
     def routes(self) -> Sequence["Route"]:
         from threads.routes import routes

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vendostore.contract.errors import AlreadyExists, NotFound, ThreadNotOwned
+from vendostore.contract.errors import AlreadyExists, NotFound, RunPaused, ThreadNotOwned
 from vendostore.contract.fields import check_id
 from vendostore.core.db import owner, rows, shard_of
 
@@ -61,6 +61,13 @@ def refuse_foreign(outcome: str, thread_id: str) -> None:
 
 def thread_exists(thread_id: str) -> AlreadyExists:
     return AlreadyExists(f"The thread {thread_id!r} already exists.")
+
+
+def run_paused(thread_id: str) -> RunPaused:
+    return RunPaused(
+        f"The thread {thread_id!r} has a paused run, and nothing can be added between a call and its result. "
+        "Resume or discard that run first."
+    )
 
 
 def no_such_thread(thread_id: str) -> NotFound:

@@ -101,6 +101,38 @@ class Receipt(Sharded):
         return self.key
 
 
+class Run(Sharded):
+    """A thread's paused run. Its writers hold the thread's lock."""
+
+    thread = parent_field(Thread, related_name="+")
+    subject = name_field()
+    thread_name = name_field()
+    kind = name_field()
+    state = models.TextField()
+    # Questions' ids, joined by "/", which no id holds.
+    waits_for = models.TextField()
+    paused_at = models.DateTimeField()
+    lease = models.CharField(max_length=32, null=True)
+    # The end of the lease or, with none, of the pause after a failure.
+    due_at = models.DateTimeField(null=True)
+    failures = models.IntegerField(db_default=0)
+
+    objects = Rows["Run"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_runs"
+        default_permissions = ["view"]
+        verbose_name = "paused run"
+        constraints = [unique_in_shard("vendostore_runs_thread", "thread")]
+        indexes = [
+            models.Index(fields=["subject", "paused_at", "id"], name="vendostore_runs_subject"),
+            models.Index(fields=["paused_at", "id"], name="vendostore_runs_age"),
+        ]
+
+    def __str__(self) -> str:
+        return self.thread_name
+
+
 class Activity(Sharded):
     """A thread's place in the listing before a write moved it, so that later pages can keep the old order."""
 

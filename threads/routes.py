@@ -1,12 +1,17 @@
 from functools import partial
 
+from threads.runs import RunStore as Runs
 from threads.store import ThreadStore as Threads
 from vendostore.core.http.routes import Route
 
 route = partial(Route, Threads, "threads")
+run_route = partial(Route, Runs, "runs")
 
 _THREAD = "threads/<thread_id>"
 _MESSAGES = f"{_THREAD}/messages"
+_RUN = f"{_THREAD}/run"
+_PAUSED = {"thread_id": "example-paused"}
+_LEASED = {**_PAUSED, "lease": "example-lease"}
 _MESSAGE = {"id": "example-message", "role": "user", "content": "Hello"}
 _SUMMARY = {"replacing": [{"id": "example-message", "revision": 1}], "messages": [_MESSAGE]}
 
@@ -33,4 +38,10 @@ routes = [
     route(
         "POST", "threads", Threads.create, {"title": "An example"}, status=201, renamed={"thread_id": "id"}
     ),
+    run_route("PUT", _RUN, Runs.pause, {**_PAUSED, "kind": "example", "state": {"step": 1}}),
+    run_route("GET", _RUN, Runs.get, _PAUSED),
+    run_route("POST", f"{_RUN}/release", Runs.release, _LEASED, repeatable=True),
+    run_route("GET", "runs/ready", Runs.list_ready),
+    run_route("POST", f"{_RUN}/claim", Runs.claim, _PAUSED, repeatable="with lease"),
+    run_route("POST", f"{_RUN}/finish", Runs.finish, _LEASED),
 ]

@@ -1,7 +1,6 @@
 """The only door to threads and their messages."""
 
 import builtins
-import hashlib
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -14,14 +13,16 @@ from threads.locks import (
     no_such_thread,
     refuse_foreign,
     remove_threads,
+    run_paused,
     thread_exists,
 )
-from threads.models import Thread
+from threads.models import Run, Thread
 from threads.windows import MessageRow, Window, encode_page
+from threads.writing import write_turn
 from vendostore.contract import codec, wire
 from vendostore.contract import threads as contract
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import AlreadyExists, SeqConflict
+from vendostore.contract.errors import SeqConflict
 from vendostore.contract.fields import (
     MAX_INTEGER,
     check_bool,
@@ -36,15 +37,13 @@ from vendostore.contract.threads import MessageRef, StoredMessage, ThreadSummary
 from vendostore.contract.values import UNSET, Page, Unset
 from vendostore.core.auth.principals import Store, operation
 from vendostore.core.conf import conf
-from vendostore.core.db import atomic, load_sql, rows, texts
+from vendostore.core.db import atomic, load_sql, rows
 from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.revisions import check_expected, require_revision
 
 # Leaves room for the positions that the store assigns after a caller's.
 MAX_SEQ = MAX_INTEGER // 2
 
-_WRITE_TURN = """SELECT * FROM vendostore_write_turn(%(shard)s, %(subject)s, %(thread_id)s, %(ids)b,
-    %(bodies)b, %(title)s, %(expected_tail)s, %(prune)s, %(batch_id)s, %(key)s, %(digest)s, %(request)s)"""
 _REMOVE = """SELECT * FROM vendostore_remove_messages(
     %(shard)s, %(subject)s, %(thread_id)s, %(which)s, %(message_id)s)"""
 _COPY = "SELECT vendostore_copy_messages(%(shard)s, %(source)s, %(through)s, %(copy)s, %(revision)s)"
@@ -73,6 +72,8 @@ class ThreadStore(Store, contract.Threads):
             params = {"shard": lock.shard, "thread": lock.key, "id": row_id, "seq": seq, "body": body}
             revision, holder = rows(load_sql("threads", "find_message"), params)[0]
             require_revision(revision, expected)
+            if revision is None and Run.objects.filter(shard=lock.shard, thread_id=lock.key).exists():
+                raise run_paused(thread_id)
             if holder not in (None, row_id):
                 raise SeqConflict(f"The message {holder!r} already holds seq {seq}.", seq=seq, id=holder)
             params["first_revision"] = lock.revision_floor + 1
@@ -95,8 +96,15 @@ class ThreadStore(Store, contract.Threads):
         bodies = batches.encode_messages(messages)
         ids = batches.own_ids(messages)
         check_distinct(ids, "messages")
-        return self._write_turn(
-            thread_id, ids, bodies, title, expected_tail, request_key, prune=check_bool(prune, "prune")
+        return write_turn(
+            self.subject,
+            thread_id,
+            ids,
+            bodies,
+            title,
+            expected_tail,
+            request_key,
+            prune=check_bool(prune, "prune"),
         )
 
     @operation("write")
@@ -114,8 +122,16 @@ class ThreadStore(Store, contract.Threads):
         key = None if idempotency_key is None else check_name(idempotency_key, "idempotency_key")
         batch_id = batches.mint_batch_id()
         ids = batches.minted_ids(batch_id, len(bodies))
-        return self._write_turn(
-            thread_id, ids, bodies, title, expected_tail, request_key, batch_id=batch_id, key=key
+        return write_turn(
+            self.subject,
+            thread_id,
+            ids,
+            bodies,
+            title,
+            expected_tail,
+            request_key,
+            batch_id=batch_id,
+            key=key,
         )
 
     @operation("read")
@@ -272,49 +288,6 @@ class ThreadStore(Store, contract.Threads):
         self, filter: Filter | None = None, *, limit: int | None = None, cursor: str | None = None
     ) -> Page[ThreadSummary]:
         return listing.list_threads(self.subject, filter, limit, cursor)
-
-    def _write_turn(
-        self,
-        thread_id: str,
-        ids: builtins.list[str],
-        bodies: builtins.list[str],
-        title: object,
-        expected_tail: object,
-        request_key: str | None,
-        *,
-        prune: bool = False,
-        batch_id: str | None = None,
-        key: str | None = None,
-    ) -> builtins.list[MessageRef]:
-        params = {
-            **self.owner,
-            "request": request_key,
-            "thread_id": check_id(thread_id, "thread_id"),
-            "ids": texts(ids),
-            "bodies": texts(bodies),
-            "title": batches.clean_title(title),
-            "expected_tail": None if expected_tail is None else check_int(expected_tail, "expected_tail", -1),
-            "prune": prune,
-            "batch_id": batch_id,
-            "key": key,
-            "digest": key and hashlib.sha256("".join(bodies).encode()).hexdigest()[:32],
-        }
-        if not ids:
-            return []
-        outcome, seqs, revisions, first_batch_id = rows(_WRITE_TURN, params, binary=True)[0]
-        refuse_foreign(outcome, thread_id)
-        if outcome == "wrong_tail":
-            raise SeqConflict(
-                f"Expected the tail at seq {expected_tail}, but it is at {seqs[0]}.", tail=seqs[0]
-            )
-        if outcome == "key_reused":
-            raise AlreadyExists(f"The idempotency key {key!r} was already used here, for other messages.")
-        if first_batch_id != batch_id:
-            ids = batches.minted_ids(first_batch_id, len(ids))
-        return [
-            MessageRef(id=row_id, seq=seq, revision=revision)
-            for row_id, seq, revision in zip(ids, seqs, revisions, strict=True)
-        ]
 
     def _remove(self, thread_id: str, which: str, message_id: str | None = None) -> MessageRow:
         target = {"thread_id": check_id(thread_id, "thread_id"), "which": which, "message_id": message_id}

@@ -18,6 +18,7 @@ _FIND = f"""SELECT {_COLUMNS} FROM vendostore_threads WHERE shard = %(shard)s AN
     AND subject || '' = %(subject)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
 # A cluster refuses an update whose result could depend on the connection's time zone.
 _EXPIRY = "expires_at = timezone('UTC', timezone('UTC', updated_at) + make_interval(secs => %(ttl_seconds)s))"
+_ANNOUNCE_END = "SELECT vendostore_announce_thread_end(%(shard)s, %(subject)s, %(thread_id)s, %(ends_at)s)"
 
 
 def columns(title: object, metadata: object, state: object, ttl_seconds: object) -> dict[str, Any]:
@@ -45,8 +46,12 @@ def fill(lock: Lock, **stored: Any) -> contract.Thread:
     if "ttl_seconds" in stored:
         assignments.append(_EXPIRY)
     sql = f"""UPDATE vendostore_threads SET {", ".join(assignments)}
-        WHERE shard = %(shard)s AND id = %(key)s RETURNING {_COLUMNS}"""
-    return _value(*rows(sql, {**stored, "shard": lock.shard, "key": lock.key}, binary=True)[0])
+        WHERE shard = %(shard)s AND id = %(key)s RETURNING subject, {_COLUMNS}"""
+    subject, *row = rows(sql, {**stored, "shard": lock.shard, "key": lock.key}, binary=True)[0]
+    thread = _value(*row)
+    if stored.get("ttl_seconds"):
+        rows(_ANNOUNCE_END, {**owner(subject), "thread_id": thread.id, "ends_at": thread.expires_at})
+    return thread
 
 
 def _value(state: str, *summary: Any) -> contract.Thread:

@@ -1,4 +1,4 @@
-"""Threads, messages and receipts in an export."""
+"""Threads, messages, receipts and paused runs in an export."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,7 +6,8 @@ from functools import partial
 from django.db.models.functions import Greatest
 
 from threads import batches, thread_fields
-from threads.models import Message, Receipt, Thread, ThreadOwner
+from threads.models import Message, Receipt, Run, Thread, ThreadOwner
+from threads.runs import encode_run
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, invalid
 from vendostore.contract.fields import check_id, check_int, check_name, check_object, check_text
@@ -38,6 +39,10 @@ WHERE {live("t")} ORDER BY t.id, m.seq"""
 _EXPORT_RECEIPTS = f"""SELECT t.public_id AS thread, r.key, r.digest, r.batch_id, r.first_seq
 FROM vendostore_threads t JOIN vendostore_receipts r ON r.shard = t.shard AND r.thread_id = t.id
 WHERE {live("t")} ORDER BY t.id, r.first_seq"""
+_EXPORT_RUNS = f"""SELECT t.public_id AS thread, r.kind, string_to_array(r.waits_for, '/') AS waits_for,
+    r.paused_at, r.state
+FROM vendostore_threads t JOIN vendostore_runs r ON r.shard = t.shard AND r.thread_id = t.id
+WHERE {live("t")} ORDER BY t.id"""
 _PARENT = """SELECT id, next_seq FROM vendostore_threads
 WHERE shard = %(shard)s AND public_id = %(name)s AND subject || '' = %(subject)s"""
 _FREE_ID = "SELECT vendostore_remove_expired_thread(%(shard)s, %(public_id)s)"
@@ -50,6 +55,7 @@ def _export(subject: str, write: Write) -> None:
     each_row(_EXPORT_THREADS, subject, partial(write, "thread"), "metadata", "state")
     each_row(_EXPORT_MESSAGES, subject, partial(write, "message"), "message")
     each_row(_EXPORT_RECEIPTS, subject, partial(write, "receipt"))
+    each_row(_EXPORT_RUNS, subject, partial(write, "run"), "state")
 
 
 def _load_thread(loading: Loading, record: JsonObject) -> None:
@@ -88,6 +94,18 @@ def _load_receipt(loading: Loading, record: JsonObject) -> None:
         **_place(loading, record, "first_seq"),
     }
     loading.insert(_RECEIPTS, row)
+
+
+def _load_run(loading: Loading, record: JsonObject) -> None:
+    check_fields(record, ("thread", "kind", "waits_for", "paused_at", "state"))
+    row = {
+        "thread_id": loading.parent(_PARENT, record["thread"], "thread")[0],
+        "subject": loading.subject,
+        "thread_name": record["thread"],
+        "paused_at": check_time(record, "paused_at"),
+        **encode_run(record["kind"], record["state"], record["waits_for"]),
+    }
+    loading.insert(_RUNS, row)
 
 
 def _place(loading: Loading, record: JsonObject, field: str) -> dict[str, int]:
@@ -130,9 +148,10 @@ _MESSAGES = Table(
 _RECEIPTS = Table(
     model=Receipt, identity=("thread_id", "key"), conflict="the thread already has a receipt for {key!r}."
 )
+_RUNS = Table(model=Run, identity=("thread_id",), conflict="the thread already has a paused run.")
 
 transfer = Transfer(
     export=_export,
-    loaders={"thread": _load_thread, "message": _load_message, "receipt": _load_receipt},
+    loaders={"thread": _load_thread, "message": _load_message, "receipt": _load_receipt, "run": _load_run},
     owned=lambda subject: Thread.objects.live().of(subject),
 )

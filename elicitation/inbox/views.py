@@ -13,7 +13,7 @@ from elicitation.inbox.access import principals_of
 from elicitation.inbox.cards import Card
 from elicitation.inbox.forms import AnswerForm
 from elicitation.inbox.pages import render_page, static_file
-from elicitation.listing import count_pending, list_questions
+from elicitation.listing import answered_by, count_pending, list_questions
 from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyResolved, Conflict, Invalid, NotFound, VendostoreError
@@ -48,7 +48,12 @@ def pending(request: HttpRequest, stores: Stores) -> HttpResponse:
     if cursor and not listed["cards"]:
         # The last page has emptied, while earlier ones may still be full.
         listed, cursor = _listed(stores, "pending", None), None
-    context = {**listed, "known": known, "total": count_pending(list(stores)), "is_first_page": not cursor}
+    context = {
+        **listed,
+        "known": known,
+        "total": count_pending(answered_by(list(stores))),
+        "is_first_page": not cursor,
+    }
     return render_page(request, "pending.html", context)
 
 
@@ -76,9 +81,13 @@ def question(request: HttpRequest, stores: Stores) -> HttpResponse:
 
 def _listed(stores: Stores, status: str, cursor: str | None) -> JsonObject:
     page = list_questions(
-        list(stores), status=status, newest_first=status == "closed", limit=PAGE_SIZE, cursor=cursor
+        answered_by(list(stores)),
+        status=status,
+        newest_first=status == "closed",
+        limit=PAGE_SIZE,
+        cursor=cursor,
     )
-    cards = [Card(each, stores[each.subject], listed=True) for each in page.items]
+    cards = [Card(each, stores[each.approver or each.subject], listed=True) for each in page.items]
     return {"cards": cards, "next_cursor": page.next_cursor, "subjects": list(stores)}
 
 

@@ -6,7 +6,7 @@ DECLARE
     _key uuid;
 BEGIN
     SELECT key INTO _key FROM vendostore_questions
-    WHERE shard = _shard AND status = 'pending' AND NOT is_call AND session_id = (
+    WHERE shard = _shard AND status = 'pending' AND exclusive AND session_id = (
         SELECT id FROM vendostore_sessions WHERE shard = _shard AND subject = _subject AND public_id = _session_name
     );
     RETURN QUERY SELECT * FROM vendostore_find_question(_shard, _subject, _key) WHERE status = 'pending';

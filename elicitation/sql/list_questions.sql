@@ -1,9 +1,9 @@
 -- One page of questions of live sessions, by the time they were made: a list can span sessions and subjects,
 -- so no counter could order it. Rows past the byte limit are not sent; `found` counts them too.
--- Lock: none. Index: vendostore_questions_subject, or _session, _due, _resumable or _age under those filters.
+-- Lock: none. Index: vendostore_questions_subject, or another of the table's under a filter.
 SELECT created_at::text AS made, id, found, {columns} FROM (
     SELECT *, count(*) OVER () AS found,
-        sum(octet_length(prompt) + coalesce(octet_length(answer), 0)) OVER (
+        sum(octet_length(prompt) + coalesce(octet_length(answer), 0) + coalesce(octet_length(reason), 0)) OVER (
             ORDER BY created_at {direction}, id {direction} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
         ) AS bytes_before
     FROM (

@@ -8,9 +8,11 @@ from django.test import Client
 from django.utils import timezone
 
 import vendostore
-from elicitation.models import Question
+from elicitation.models import Notifier, Question
+from elicitation.notifying.notifiers import add_notifier, remove_notifier
 from knowledge.models import Entry, Toolset
 from tests.admin.pages import fill_every_table, our_models, read, url_of
+from tests.support.endpoint import Endpoint
 from threads.models import Message, Thread
 from vendostore.core.auth.keys import create_key
 from vendostore.core.models import ApiKey, Session
@@ -21,12 +23,14 @@ MODELS = our_models()
 
 @pytest.fixture(scope="module")
 def filled(database):
-    with vendostore.open(subject="<script>alert(1)</script>") as store:
+    with vendostore.open(subject="<script>alert(1)</script>") as store, Endpoint() as endpoint:
+        add_notifier(store.subject, endpoint.url, for_subject=store.subject)
         create_key(fill_every_table(store, "every"), subject=store.subject)
         counter = LoginCounter.objects.create(key="k", kind="address", failures=1, expires_at=timezone.now())
         yield
         store.erase()
         counter.delete()
+        remove_notifier(store.subject)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.__name__)
@@ -43,7 +47,11 @@ def test_view_only_staff_can_read_it_and_nobody_can_edit_it(filled, staff, viewe
     assert [outsider.get(url).status_code for url in (url_of(model), url_of(row))] == [403, 403]
     assert Client(SERVER_NAME="localhost").get(url_of(row)).status_code == 302
     User.objects.filter(pk=outsider.user.pk).update(is_superuser=True)
-    edits = [url_of(row), url_of(row, "delete"), *([] if model is ApiKey else [url_of(model, "add")])]
+    edits = [
+        url_of(row),
+        url_of(row, "delete"),
+        *([] if model in (ApiKey, Notifier) else [url_of(model, "add")]),
+    ]
     assert {outsider.post(url, {"post": "yes"}).status_code for url in edits} == {403}
 
 

@@ -14,7 +14,8 @@ from vendostore.core.models import ApiKey, Session
 from vendostore.standalone.models import LoginCounter
 
 
-def test_pages_and_actions_work_in_a_host_with_our_tables_on_a_second_database(local, subject):
+def test_pages_and_actions_work_in_a_host_with_our_tables_on_a_second_database(local, subject, notifier):
+    notifier(subject)
     name = fill_every_table(local, subject)
     local.elicitation.set_pending(name, "Go on?", id="open")
     create_key(subject, subject=subject)

@@ -152,6 +152,8 @@ def test_every_example_succeeds_as_described_and_leaves_other_data_alone(
             assert reply.json().get("items") != [], name
         if name == "elicitation.claim":
             fields["elicitation.publish_fallback_result"] = {"lease": reply.json()["lease"]}
+        if name in ("runs.pause", "runs.claim"):
+            fields["runs.release"] = fields["runs.finish"] = {"lease": reply.json()["lease"]}
 
 
 def test_a_prefilled_body_destroys_nothing_when_it_is_aimed_at_a_real_thread_or_session(
@@ -166,7 +168,7 @@ def test_a_prefilled_body_destroys_nothing_when_it_is_aimed_at_a_real_thread_or_
     assert {"threads.upsert_many", "threads.update", "sessions.put"} < {each.name for each in aimed}
     for operation in aimed:
         reply = operation.send(api, {"thread_id": real.id, "session_id": real.id})
-        assert reply.is_success or reply.status_code == 409, (operation.name, reply.text)
+        assert reply.is_success or reply.status_code in (404, 409), (operation.name, reply.text)
         assert real() == before, operation.name
 
 

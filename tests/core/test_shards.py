@@ -13,7 +13,7 @@ from vendostore.core.db.shards import shard_sql
 
 GLOBAL = {
     f"vendostore_{name}"
-    for name in ("api_key", "login_counter", "markers", "thread_owners", "unowned_question_ids")
+    for name in ("api_key", "login_counter", "markers", "notifiers", "thread_owners", "unowned_question_ids")
 }
 _TABLES = "SELECT oid, relname::text AS name FROM pg_class WHERE relname ^@ 'vendostore_' AND relkind = 'r'"
 _BREACHES = f"""WITH tables AS (

@@ -25,7 +25,7 @@ def test_an_answer_and_an_outcome_arrive_exactly_and_once(socket, local):
     outcome = {
         "type": "execution",
         "id": "c1",
-        "execution": {"success": True, "result": AWKWARD, "error": None},
+        "execution": {"success": True, "result": AWKWARD, "error": None, "reason": None},
     }
     assert socket.next() == outcome
     socket.subscribe("execution", "c1")

@@ -73,7 +73,7 @@ def test_the_database_itself_refuses_a_second_pending_question_and_an_unapproved
     questions.set_pending("s1", "Go on?")
     park(questions)
     call = Question.objects.filter(subject=subject, public_id="c1")
-    for breach in ({"is_call": False}, {"run_state": "running"}):
+    for breach in ({"exclusive": True}, {"run_state": "running"}):
         with pytest.raises(IntegrityError):
             call.update(**breach)
 
@@ -129,13 +129,13 @@ def test_round_trips_are_pinned(questions):
         (1, lambda: questions.set_pending("s1", "Sure?", form(sure={"type": "boolean"}), id="q1")),
         (1, lambda: questions.get("q1")),
         (1, lambda: questions.get_pending("s1")),
-        (1, lambda: questions.list(status="pending")),
+        (2, lambda: questions.list(status="pending")),
         (2, lambda: questions.publish_result("q1", None, accept({"sure": True}))),
         (1, lambda: questions.wait_result("q1")),
         (1, lambda: park(questions)),
         # One of each of these looks for a restore, as does one of the claim's.
         (3, lambda: questions.publish_result("c1", None, ACCEPT)),
-        (2, lambda: questions.list(resumable=True)),
+        (3, lambda: questions.list(resumable=True)),
         (2, questions.list),
         (5, lambda: questions.claim("c1")),
     ]:

@@ -23,6 +23,7 @@ def fill(store, thread):
     threads.pop(thread)
     threads.update(thread, state=AWKWARD)
     threads.fork(thread, 7, new_id=f"{thread}-fork")
+    store.runs.pause(f"{thread}-fork", "kind", AWKWARD, ["assigned", "edited"])
     store.sessions.put("empty", ttl_seconds=600)
 
     knowledge = store.knowledge
@@ -49,6 +50,12 @@ def fill(store, thread):
     questions.resume("finished", lambda *_: AWKWARD)
     approved(questions, "wiped", {"limit": 10})
     questions.delete_resolved_result("wiped")
+    tied = {"approver": "supervisor", "thread_id": f"{thread}-fork", "context": TEXT}
+    questions.set_pending("s1", "Beside?", id="assigned", exclusive=False, **tied)
+    questions.set_pending_fallback("edited", "s1", "refund", {"n": 4}, "Refund?", input_schema={}, **tied)
+    edit = {"status": "accept", "tool_input": AWKWARD, "reason": TEXT, "person": "Zoë"}
+    store.as_subject("supervisor").elicitation.publish_result("edited", None, edit, owner=store.subject)
+    questions.publish_fallback_result("edited", success=False, error=TEXT)
     park(questions, "running", AWKWARD)
     questions.publish_result("running", None, ACCEPT)
     return questions.claim("running")

@@ -32,7 +32,8 @@ def erase_subject(*arguments):
 
 
 @pytest.mark.parametrize("way", ["python", "rest", "command"])
-def test_exactly_that_subjects_rows_go(way, local, remote, api, subject, thread):
+def test_exactly_that_subjects_rows_go(way, local, remote, api, subject, thread, notifier):
+    notifier(subject)
     fill(local.as_subject(subject.upper()), f"other-{thread}")
     before = all_rows()
     fill(local, thread)
@@ -41,7 +42,8 @@ def test_exactly_that_subjects_rows_go(way, local, remote, api, subject, thread)
     filled = all_rows()
     untouched = {table for table in before if filled[table] == before[table]}
     assert untouched == {
-        f"vendostore_{name}" for name in ("api_key", "login_counter", "markers", "unowned_question_ids")
+        f"vendostore_{name}"
+        for name in ("api_key", "login_counter", "markers", "notifiers", "unowned_question_ids")
     }
 
     {

@@ -30,12 +30,13 @@ TABLES = {
     "thread_owners": "",
     "messages": "thread_id",
     "receipts": "thread_id",
-    "questions": "session_id,prompt,answer,tool_input,outcome",
+    "questions": "session_id,prompt,answer,reason,tool_input,edited_input,outcome",
+    "runs": "thread_id,lease,due_at",
     "used_question_ids": "expires_at",
 }
 NOT_EXPORTED = {
-    *("api_key", "login_counter", "markers"),
-    *("activities", "requests", "tombstones", "unowned_question_ids"),
+    *("api_key", "login_counter", "markers", "notifiers"),
+    *("activities", "deliveries", "requests", "tombstones", "unowned_question_ids"),
 }
 
 
@@ -64,7 +65,8 @@ def seen(store, thread):
         store.tools.search("billing", "money back"),
         store.tools.get("none"),
         questions.list().items,
-        [questions.get_pending_fallback(id) for id in ("parked", "declined", "running")],
+        [questions.get_pending_fallback(id) for id in ("parked", "declined", "running", "edited")],
+        store.runs.get(f"{thread}-fork"),
         [questions.get_fallback_result(id) for id in ("declined", "finished", "running")],
     )
 

@@ -19,9 +19,27 @@ def compaction(ids):
     return {"replacing": [{"id": ids["message_id"], "revision": 1}], "messages": [{}]}
 
 
+def held(store, ids):
+    ids["lease"] = store.runs.pause(ids["thread_id"], "test", SECRET).lease
+
+
+def ready(store, ids):
+    held(store, ids)
+    store.runs.release(ids["thread_id"], ids["lease"])
+
+
+def runs(store, ids):
+    return store.runs.get(ids["thread_id"]), store.runs.list_ready()
+
+
+def leased(ids):
+    return {"lease": ids["lease"]}
+
+
 case = partial(RouteCase, seed=seed, snapshot=snapshot)
 THREAD = "/threads/{thread_id}"
 MESSAGES = f"{THREAD}/messages"
+RUN = f"{THREAD}/run"
 
 CASES = [
     case("GET", "/threads", ("read",)),
@@ -38,4 +56,10 @@ CASES = [
     case("DELETE", MESSAGES, ("write",)),
     case("PUT", MESSAGES + "/{message_id}", ("write",), body=lambda ids: {"message": message(ids), "seq": 0}),
     case("DELETE", MESSAGES + "/{message_id}", ("write",)),
+    case("PUT", RUN, ("write",), body={"kind": "test", "state": 1, "messages": [{}]}),
+    RouteCase("GET", RUN, ("read",), held, runs),
+    RouteCase("GET", "/runs/ready", ("read",), ready, runs),
+    RouteCase("POST", f"{RUN}/claim", ("write",), ready, runs, body={}),
+    RouteCase("POST", f"{RUN}/release", ("write",), held, runs, body=leased),
+    RouteCase("POST", f"{RUN}/finish", ("write",), held, runs, body=leased),
 ]

@@ -1,11 +1,12 @@
 from django.contrib import admin
 
 from threads.admin.messages import MessageAdmin
-from threads.admin.threads import ActivityAdmin, ReceiptAdmin, ThreadAdmin, ThreadOwnerAdmin
-from threads.models import Activity, Message, Receipt, Thread, ThreadOwner
+from threads.admin.threads import ActivityAdmin, ReceiptAdmin, RunAdmin, ThreadAdmin, ThreadOwnerAdmin
+from threads.models import Activity, Message, Receipt, Run, Thread, ThreadOwner
 
 admin.site.register(Thread, ThreadAdmin)
 admin.site.register(Message, MessageAdmin)
 admin.site.register(Receipt, ReceiptAdmin)
+admin.site.register(Run, RunAdmin)
 admin.site.register(Activity, ActivityAdmin)
 admin.site.register(ThreadOwner, ThreadOwnerAdmin)

@@ -1,4 +1,4 @@
-"""Gives threads their shard, and replaces the trigger."""
+"""Gives threads their shard, replaces the trigger, and adds paused runs."""
 
 from typing import Any
 
@@ -26,6 +26,7 @@ TABLES = [
     Table("Message", "vendostore_message", key="thread_id, seq, shard", **_IN_THREAD),
     Table("Receipt", "vendostore_receipt", **_IN_THREAD),
     Table("Activity"),
+    Table("Run", parents={"thread_id": "vendostore_threads"}),
 ]
 
 FIRST = [
@@ -172,6 +173,51 @@ CHANGES = [
     migrations.AlterModelTable(
         name="thread",
         table="vendostore_threads",
+    ),
+    migrations.CreateModel(
+        name="Run",
+        fields=[
+            (
+                "id",
+                models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+            ),
+            ("shard", models.BigIntegerField(help_text="A digest of the subject.")),
+            ("subject", models.CharField(db_collation="C", max_length=255)),
+            ("thread_name", models.CharField(db_collation="C", max_length=255)),
+            ("kind", models.CharField(db_collation="C", max_length=255)),
+            ("state", models.TextField()),
+            ("waits_for", models.TextField()),
+            ("paused_at", models.DateTimeField()),
+            ("lease", models.CharField(max_length=32, null=True)),
+            ("due_at", models.DateTimeField(null=True)),
+            ("failures", models.IntegerField(db_default=0)),
+            (
+                "thread",
+                models.ForeignKey(
+                    db_constraint=False,
+                    db_index=False,
+                    on_delete=models.DO_NOTHING,
+                    related_name="+",
+                    to="vendostore_threads.thread",
+                ),
+            ),
+        ],
+        options={
+            "verbose_name": "paused run",
+            "db_table": "vendostore_runs",
+            "default_permissions": ["view"],
+            "indexes": [
+                models.Index(fields=["subject", "paused_at", "id"], name="vendostore_runs_subject"),
+                models.Index(fields=["paused_at", "id"], name="vendostore_runs_age"),
+            ],
+            "constraints": [
+                models.UniqueConstraint(
+                    condition=models.Q(("thread__isnull", False)),
+                    fields=("thread", "shard"),
+                    name="vendostore_runs_thread",
+                )
+            ],
+        },
     ),
 ]
 

@@ -61,6 +61,7 @@ BEGIN
         RETURNING t.id, t.next_seq, t.revision_floor, t.top_revision
         INTO thread_key, next_seq, revision_floor, top_revision;
         IF FOUND THEN
+            PERFORM vendostore_announce_thread_end(_shard, _subject, _public_id, _expires_at);
             outcome := 'created';
             RETURN;
         END IF;

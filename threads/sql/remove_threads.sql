@@ -8,8 +8,11 @@ DECLARE
 BEGIN
     FOR _gone IN
         DELETE FROM vendostore_threads WHERE shard = _shard AND id = ANY(_keys)
-        RETURNING subject, public_id, revision, top_revision, next_seq, ttl_seconds
+        RETURNING subject, public_id, revision, top_revision, next_seq, ttl_seconds, expires_at
     LOOP
+        PERFORM vendostore_announce_thread_end(
+            _shard, _gone.subject, _gone.public_id, least(_gone.expires_at, clock_timestamp())
+        );
         DELETE FROM vendostore_thread_owners WHERE public_id = _gone.public_id;
         PERFORM vendostore_leave_tombstone(
             _shard, _gone.subject, 'thread', _gone.public_id, _gone.revision, _gone.top_revision, _gone.next_seq,

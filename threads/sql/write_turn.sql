@@ -2,12 +2,12 @@
 -- sees what committed during the wait for the lock, which a single statement with CTEs does not.
 -- Refusals are returned, not raised, so that they leave a caller's transaction usable.
 -- outcome: 'written' (now, or by an earlier try of _request), 'repeated' (under _key), 'key_reused',
--- 'wrong_tail' (seqs holds the true one) or 'foreign'.
+-- 'wrong_tail' (seqs holds the true one), 'paused' (unless _holds_run) or 'foreign'.
 -- Lock: the request, then the thread's row.
 -- Indexes: vendostore_messages_id, vendostore_messages_pkey, vendostore_receipts_key.
 CREATE FUNCTION vendostore_write_turn(
     _shard bigint, _subject text, _thread_id text, _ids text[], _bodies text[], _title text, _expected_tail bigint,
-    _prune boolean, _batch_id text, _key text, _digest text, _request uuid,
+    _prune boolean, _batch_id text, _key text, _digest text, _request uuid, _holds_run boolean,
     OUT outcome text, OUT seqs bigint[], OUT revisions bigint[], OUT batch_id text
 ) LANGUAGE plpgsql AS $$
 DECLARE
@@ -49,6 +49,14 @@ BEGIN
                 seqs := ARRAY(SELECT generate_series(_receipt.first_seq, _receipt.first_seq + _count - 1));
                 revisions := array_fill(1, ARRAY[_count]);
                 batch_id := _receipt.batch_id;
+                EXIT writing;
+            END IF;
+        END IF;
+
+        IF NOT _holds_run THEN
+            PERFORM FROM vendostore_runs r WHERE r.shard = _shard AND r.thread_id = _thread.thread_key;
+            IF FOUND THEN
+                outcome := 'paused';
                 EXIT writing;
             END IF;
         END IF;

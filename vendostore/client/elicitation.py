@@ -4,13 +4,13 @@ from concurrent.futures import Future
 from vendostore.client.decoding import load
 from vendostore.client.operations import Arguments, Remote, remote
 from vendostore.client.polls import Poll, Polls
-from vendostore.client.requests import path
+from vendostore.client.requests import path, with_query
 from vendostore.client.sessions import SESSION
 from vendostore.client.transport import Transport
 from vendostore.contract.elicitation import DELETED, Elicitation, Execution
 from vendostore.contract.errors import NotFound
 from vendostore.contract.fields import check_keys
-from vendostore.contract.questions import Question
+from vendostore.contract.questions import RESULT_KEYS, Question
 
 _QUESTION = "/elicitations/{id}"
 _ANSWER, _PARKED, _OUTCOME = (f"{_QUESTION}/{part}" for part in ("result", "fallback", "execution"))
@@ -22,7 +22,7 @@ def _mint_the_id(given: Arguments, headers: dict[str, str]) -> None:
 
 
 def _spread_the_result(given: Arguments, headers: dict[str, str]) -> None:
-    given.update(check_keys(given.pop("result"), "result", ("status", "content"), ("status",)))
+    given.update(check_keys(given.pop("result"), "result", RESULT_KEYS, ("status",)))
     if given["session_id"] is None:
         del given["session_id"]
 
@@ -36,7 +36,12 @@ class ElicitationClient(Remote, Elicitation):
     get = remote(Elicitation.get, "GET", _QUESTION)
     list = remote(Elicitation.list, "GET", "/elicitations")
     publish_result = remote(
-        Elicitation.publish_result, "POST", _ANSWER, repeatable=True, prepare=_spread_the_result
+        Elicitation.publish_result,
+        "POST",
+        _ANSWER,
+        repeatable=True,
+        in_query=("owner",),
+        prepare=_spread_the_result,
     )
     delete_resolved_result = remote(Elicitation.delete_resolved_result, "DELETE", _ANSWER)
     set_pending_fallback = remote(Elicitation.set_pending_fallback, "PUT", _PARKED, repeatable=True)
@@ -58,7 +63,7 @@ class ElicitationClient(Remote, Elicitation):
         self._polls.join()
 
     def _watch_result(self, id: str, seen: Question | None) -> Future[Question]:
-        target = path(_QUESTION, id=id)
+        target = with_query(path(_QUESTION, id=id), {"owner": seen.subject} if seen and seen.approver else {})
 
         async def follow(poll: Poll) -> Question:
             pending = seen

@@ -32,12 +32,14 @@ def remote(
     once: bool = False,
     under: str | None = None,
     each: str | None = None,
+    in_query: tuple[str, ...] = (),
     prepare: Callable[[Arguments, dict[str, str]], object] | None = None,
 ) -> Method:
     """Implement `method` with one route. A GET is always `repeatable`, and gives None for a 404.
 
     A write that is sent `once` carries a request id. `under` is the reply's key that holds the result,
     and `each` the key to take of each item. `prepare` may change the arguments and the headers.
+    A write's arguments go in its body, but for those `in_query`.
     """
     signature, kind = inspect.signature(method), typing.get_type_hints(method)["return"]
     ids = [name for _, name, _, _ in string.Formatter().parse(template) if name]
@@ -55,6 +57,7 @@ def remote(
         elif verb == "DELETE":
             reply = self._http.send(verb, with_query(target, given))
         else:
+            target = with_query(target, {name: given.pop(name) for name in in_query if name in given})
             safe = repeatable(given) if callable(repeatable) else repeatable
             reply = self._http.send(verb, target, given, repeatable=safe, headers=headers)
         if options and options.request_logger and reply["usage"]:

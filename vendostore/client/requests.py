@@ -15,7 +15,7 @@ from vendostore.contract.limits import Limits
 _LENIENT = Limits(max_json_depth=400)
 _BATCHES = frozenset({"messages", "entries", "tools"})
 # Query parameters that are text as it stands. The others are JSON, so "5" never passes for 5.
-_TEXT_PARAMETERS = frozenset({"cursor", "identity_key", "session_id", "status"})
+_TEXT_PARAMETERS = frozenset({"cursor", "identity_key", "kind", "owner", "session_id", "status"})
 # Leaves room for the path in the 64 KiB that httpx and uvicorn allow a URL.
 _MAX_QUERY_LENGTH = 60_000
 # NaN goes out as it is, and the server refuses it by name.
@@ -33,7 +33,7 @@ def with_query(target: str, parameters: Mapping[str, object]) -> str:
     if len(query) > _MAX_QUERY_LENGTH:
         longest = max(given, key=lambda name: len(given[name]))
         raise invalid(longest, f"is too long for a URL: at most {_MAX_QUERY_LENGTH:,} bytes, percent-encoded")
-    return f"{target}?{query}" if query else target
+    return f"{target}{'&' if '?' in target else '?'}{query}" if query else target
 
 
 def encode_body(fields: Mapping[str, Any]) -> bytes:

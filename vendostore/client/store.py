@@ -5,6 +5,7 @@ from vendostore.client.decoding import load
 from vendostore.client.elicitation import ElicitationClient
 from vendostore.client.knowledge import KnowledgeClient
 from vendostore.client.operations import Remote, remote
+from vendostore.client.runs import RunsClient
 from vendostore.client.sessions import SessionsClient
 from vendostore.client.threads import ThreadsClient
 from vendostore.client.tools import ToolsClient
@@ -20,6 +21,7 @@ class RemoteVendostore(Remote, Vendostore):
         super().__init__(http)
         self._owns_connections = owns_connections
         self.threads = ThreadsClient(http)
+        self.runs = RunsClient(http)
         self.knowledge = KnowledgeClient(http)
         self.tools = ToolsClient(http)
         self.sessions = SessionsClient(http)

@@ -33,10 +33,14 @@ _RETRY_SECONDS = 0.25
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ParkedCall(Question):
-    """A question that holds the tool call which it asks about."""
+    """A question that holds the tool call which it asks about.
+
+    `tool_input` is what runs. If the approver `edited` it, `original_input` is what was asked for.
+    """
 
     tool_name: str
     tool_input: Any
+    original_input: Any = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -54,11 +58,13 @@ class Execution:
 
     `error` is `decline`, `cancel` or `expired` if it never ran; `interrupted` if its runner was lost and
     `deleted` if its session was (either way it may have run); or else the runner's own text.
+    `reason` is what was given with a decline or a cancel.
     """
 
     success: bool
     result: Any = None
     error: str | None = None
+    reason: str | None = None
 
 
 DELETED = Execution(success=False, error="deleted")
@@ -79,14 +85,22 @@ class Elicitation(Questions):
         *,
         ttl_seconds: float | None = None,
         expires_at: datetime | None = None,
+        approver: str | None = None,
+        thread_id: str | None = None,
+        context: str | None = None,
+        input_schema: JsonObject | None = None,
     ) -> ParkedCall:
         """Park a call until someone answers `message`. A session may hold any number of them.
 
         The same `id` and call again returns the stored one; any other use of an id raises `AlreadyExists`.
+        `approver`, `thread_id` and `context` are as for `set_pending`. With an `input_schema`, it can be
+        accepted with another `tool_input` that fits it.
         """
 
     @abstractmethod
-    def get_pending_fallback(self, id: str, session_id: str | None = None) -> ParkedCall | None:
+    def get_pending_fallback(
+        self, id: str, session_id: str | None = None, *, owner: str | None = None
+    ) -> ParkedCall | None:
         """The parked call, or None if it is absent or deleted, or expired unanswered."""
 
     @abstractmethod

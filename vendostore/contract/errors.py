@@ -103,8 +103,14 @@ class AlreadyPending(Conflict):
     code = "already_pending"
 
 
+class RunPaused(AlreadyPending):
+    """The thread has a paused run. A new turn would land between a call and its result."""
+
+    code = "run_paused"
+
+
 class AlreadyClaimed(Conflict):
-    """Another runner has claimed the parked call."""
+    """Another runner has claimed the parked call, or holds the paused run."""
 
     code = "already_claimed"
 

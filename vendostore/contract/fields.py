@@ -30,10 +30,10 @@ def check_name(value: object, field: str) -> str:
     return value
 
 
-def check_subject(value: object) -> str:
-    subject = check_name(value, "subject")
+def check_subject(value: object, field: str = "subject") -> str:
+    subject = check_name(value, field)
     if subject.isspace():
-        raise invalid("subject", "must not be blank")
+        raise invalid(field, "must not be blank")
     return subject
 
 

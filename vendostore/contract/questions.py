@@ -16,11 +16,20 @@ from vendostore.contract.watches import OnError, Unsubscribe, Watches, check_blo
 
 Mode = Literal["form", "url"]
 Status = Literal["pending", "accept", "decline", "cancel", "expired"]
+RunStatus = Literal["running", "succeeded", "failed", "interrupted", "withdrawn"]
+
+RESULT_KEYS = ("status", "content", "reason", "tool_input", "person")
+# The `requested_schema` of a call whose runner ignores content. Any answer that has some is refused.
+NO_CONTENT = {"type": "object", "properties": {}, "additionalProperties": False}
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Question:
-    """A question and, once `status` has left `pending`, its answer. `tool_name` marks a parked call."""
+    """A question and, once `status` has left `pending`, its answer. `tool_name` marks a parked call.
+
+    It belongs to `subject`, and is answered by `approver` if it has one. `answered_by` is the key, token or
+    user that answered, and `person` whom that acted for. `run_status` follows an accepted call.
+    """
 
     id: str
     subject: str
@@ -37,6 +46,14 @@ class Question:
     expires_at: datetime
     resolved_at: datetime | None
     answered_by: str | None
+    approver: str | None = None
+    thread_id: str | None = None
+    context: str | None = None
+    input_schema: JsonObject | None = None
+    reason: str | None = None
+    person: str | None = None
+    edited: bool = False
+    run_status: RunStatus | None = None
 
     def withdrawn(self) -> "Question":
         """What the waiters of this pending question get when its session is deleted."""
@@ -68,21 +85,31 @@ class Questions(ABC):
         ttl_seconds: float | None = None,
         expires_at: datetime | None = None,
         replace: bool = True,
+        exclusive: bool = True,
+        approver: str | None = None,
+        thread_id: str | None = None,
+        context: str | None = None,
     ) -> Question:
         """Store a question. It lives for `ttl_seconds` (300 unless given) or until `expires_at`.
 
         One that is pending in the session is cancelled or, with `replace=False`, raises `AlreadyPending`.
-        The same `id` and question again returns the stored one; any other use of an id raises
-        `AlreadyExists`, also after its session was deleted.
+        With `exclusive=False` it stands beside the others. The same `id` and question again returns the
+        stored one; any other use of an id raises `AlreadyExists`, also after its session was deleted.
+
+        Only the subject `approver`, if given, can accept or decline it. `context` is text for whoever
+        answers. It is withdrawn when the thread `thread_id` is deleted or expires.
         """
 
     @abstractmethod
     def get_pending(self, session_id: str) -> Question | None:
-        """The session's pending question, or None. Parked calls do not count."""
+        """The session's pending question, or None. Only an exclusive one counts, and no parked call is."""
 
     @abstractmethod
-    def get(self, id: str, session_id: str | None = None) -> Question | None:
-        """The question in any status, or None if it is absent or not in the given session."""
+    def get(self, id: str, session_id: str | None = None, *, owner: str | None = None) -> Question | None:
+        """The question in any status, or None if it is absent or not in the given session.
+
+        An approver gives the question's `subject` as `owner`.
+        """
 
     @abstractmethod
     def list(
@@ -90,6 +117,7 @@ class Questions(ABC):
         *,
         status: Status | Literal["closed"] | None = None,
         session_id: str | None = None,
+        assigned: bool = False,
         resumable: bool = False,
         newest_first: bool = False,
         all_subjects: bool = False,
@@ -98,8 +126,8 @@ class Questions(ABC):
     ) -> Page[Question]:
         """Questions and parked calls in the order they were made. `closed` is any status but `pending`.
 
-        `resumable` keeps the accepted calls that nobody has claimed. `all_subjects` needs a service key,
-        or in-process code.
+        `assigned` gives those that name this subject as their approver, whoever owns them. `resumable` keeps
+        the accepted calls that nobody has claimed. `all_subjects` needs a service key, or in-process code.
         """
 
     @abstractmethod
@@ -107,17 +135,22 @@ class Questions(ABC):
         """Cancel the session's pending question, if there is one, and wake its waiters."""
 
     @abstractmethod
-    def publish_result(self, id: str, session_id: str | None, result: JsonObject) -> Question:
+    def publish_result(
+        self, id: str, session_id: str | None, result: JsonObject, *, owner: str | None = None
+    ) -> Question:
         """Answer with `{"status": "accept" | "decline" | "cancel", "content": ...}`.
 
         On `accept`, content that does not fit the schema raises `Invalid` and leaves the question pending.
         Repeating the winning answer succeeds; another raises `AlreadyResolved`. Accepting and declining
-        need the `answer` scope.
+        need the `answer` scope. An approver gives the question's `subject` as `owner`.
+
+        `result` may also hold a `reason`; a changed `tool_input`, for a call that has an `input_schema`;
+        and, from a service key or in-process code, the `person` who answered.
         """
 
     @abstractmethod
     def delete_resolved_result(self, id: str, session_id: str | None = None) -> None:
-        """Wipe the answer's content. The question stays closed, and a claim on it stays taken."""
+        """Wipe the answer's content, reason and edit. It stays closed, and a claim on it stays taken."""
 
     @abstractmethod
     def _watch_result(self, id: str, seen: Question | None) -> Future[Question]:
@@ -138,28 +171,43 @@ class Questions(ABC):
         question = self.get(id, session_id)
         return None if question is None or question.status == "pending" else question
 
-    def set_resolved_result(self, id: str, session_id: str | None, result: JsonObject) -> Question:
+    def set_resolved_result(
+        self, id: str, session_id: str | None, result: JsonObject, *, owner: str | None = None
+    ) -> Question:
         """The same as `publish_result`."""
-        return self.publish_result(id, session_id, result)
+        return self.publish_result(id, session_id, result, owner=owner)
 
     def wait_result(
-        self, id: str, timeout: float | None = None, *, session_id: str | None = None
+        self,
+        id: str,
+        timeout: float | None = None,
+        *,
+        session_id: str | None = None,
+        owner: str | None = None,
     ) -> Question:
         """Wait until the question closes. After `timeout` seconds it is returned as it is, still `pending`.
 
         A question that does not exist yet is waited for too; `NotFound` comes only at the timeout.
+        With `owner`, it must exist already.
         """
         self._check_wait("wait_result", timeout)
-        closed = self._watches.wait(self._follow(id, self.get(id, session_id)), timeout)
-        return _found(id, session_id, closed or self.get(id))
+        seen = _unless_hidden(id, owner, self.get(id, session_id, owner=owner))
+        closed = self._watches.wait(self._follow(id, seen), timeout)
+        return _found(id, session_id, closed or self.get(id, owner=owner))
 
     async def await_result(
-        self, id: str, timeout: float | None = None, *, session_id: str | None = None
+        self,
+        id: str,
+        timeout: float | None = None,
+        *,
+        session_id: str | None = None,
+        owner: str | None = None,
     ) -> Question:
         """As `wait_result`, holding no thread."""
         self._check_wait("await_result", timeout)
-        closed = await self._watches.await_(self._follow(id, await self.aget(id, session_id)), timeout)
-        return _found(id, session_id, closed or await self.aget(id))
+        seen = _unless_hidden(id, owner, await self.aget(id, session_id, owner=owner))
+        closed = await self._watches.await_(self._follow(id, seen), timeout)
+        return _found(id, session_id, closed or await self.aget(id, owner=owner))
 
     def ask(
         self,
@@ -254,6 +302,11 @@ class Questions(ABC):
     aset_resolved_result = twin(set_resolved_result)
     aget_resolved_result = twin(get_resolved_result)
     adelete_resolved_result = twin(delete_resolved_result)
+
+
+def _unless_hidden(id: str, owner: str | None, seen: Question | None) -> Question | None:
+    """A wait for another's question would tell when its id comes into use."""
+    return seen if owner is None else _found(id, None, seen)
 
 
 def _found(id: str, session_id: str | None, question: Question | None) -> Question:

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from vendostore.contract.elicitation import Elicitation
 from vendostore.contract.knowledge import Knowledge
 from vendostore.contract.limits import Limits
+from vendostore.contract.runs import Runs
 from vendostore.contract.sessions import Sessions
 from vendostore.contract.threads import Threads
 from vendostore.contract.tools import Tools
@@ -34,6 +35,7 @@ class Vendostore(ABC):
     """One subject's data. Safe to share between threads; closes at the end of `with` or `async with`."""
 
     threads: Threads
+    runs: Runs
     knowledge: Knowledge
     tools: Tools
     sessions: Sessions

@@ -32,6 +32,8 @@ class Conf(Limits):
     question_retention_seconds: float = 30.0 * DAY
     lease_seconds: float = 30.0
     socket_recheck_seconds: float = 10.0
+    # Where people reach the server, as in https://agents.example.com. Notifications link to it.
+    public_url: str = ""
     cors_origins: Sequence[str] = ()
     # For debugging only: an error's text may quote a payload.
     log_error_text: bool = False

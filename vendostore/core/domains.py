@@ -1,5 +1,6 @@
 """How work that spans the apps finds them, without importing any."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -60,9 +61,19 @@ class Domain(AppConfig):
     def erase(self, subject: str) -> None:
         """Delete what the subject has outside its sessions. Runs in one transaction with the other apps."""
 
+    def after_erasing(self, subject: str) -> None:
+        """Delete what erasing the subject has itself written, in the same transaction."""
+
+    def awaited_sql(self) -> str:
+        """A condition on the paused run `run`: something of this app's that it waits for is still open."""
+        return "false"
+
     def transfer(self) -> "Transfer | None":
         """How this app's rows are exported and imported."""
         return None
+
+    def work_until(self, stop: threading.Event) -> None:
+        """Background work, which each worker of `serve` runs on a thread."""
 
     def readiness(self) -> Mapping[str, str]:
         """The state of services that this app can do without, for `/readyz`. Must not block for long."""

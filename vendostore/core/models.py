@@ -15,6 +15,7 @@ class ApiKey(models.Model):
     digest = models.CharField(max_length=64, unique=True, db_collation="C")
     subject = name_field(null=True, help_text="Empty for a service key, which names one on each request.")
     scopes = models.CharField(max_length=64)
+    may_ask = models.TextField(db_default="", help_text="The approvers that it may name, one a line.")
     created_at = models.DateTimeField(db_default=Clock())
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)

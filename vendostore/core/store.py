@@ -16,6 +16,7 @@ from vendostore.core.models import Tombstone
 
 _APP_BY_ATTRIBUTE = {
     "threads": "threads",
+    "runs": "threads",
     "knowledge": "knowledge",
     "tools": "knowledge",
     "elicitation": "elicitation",
@@ -54,8 +55,11 @@ class LocalVendostore(Store, Vendostore):
             raise Forbidden("A token cannot erase a subject. Use a key.")
         with atomic():
             require_every_app(self.subject, "erased")
-            for domain in domains():
+            # Sessions go last, since whoever removes a thread locks it before any session.
+            for domain in sorted(domains(), key=lambda domain: domain.name == "vendostore.core"):
                 domain.erase(self.subject)
+            for domain in domains():
+                domain.after_erasing(self.subject)
             expired = Tombstone.objects.filter(shard=shard_of(self.subject), ttl_seconds__isnull=False)
             expired.update(ttl_seconds=None)
 

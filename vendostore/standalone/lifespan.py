@@ -13,6 +13,7 @@ from vendostore.contract.asgi import AsgiScope, Receive, Send
 from vendostore.contract.errors import Unavailable
 from vendostore.contract.twins import in_thread
 from vendostore.core.conf import conf
+from vendostore.core.domains import domains
 from vendostore.core.http.replies import error_reply, send_reply
 from vendostore.core.purge import purge_if_due
 from vendostore.core.signals import server_stopping
@@ -28,8 +29,12 @@ async def run_lifespan(receive: Receive, send: Send) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             _announce(number)
     purging = asyncio.create_task(_purge_on_a_timer())
+    stop = threading.Event()
+    for domain in domains():
+        threading.Thread(target=domain.work_until, args=[stop], name=domain.label, daemon=True).start()
     await send({"type": "lifespan.startup.complete"})
     await receive()
+    stop.set()
     purging.cancel()
     if _signalled.is_set():
         # Python waits for its threads at exit, and one may be embedding, or stuck on a frozen database.

@@ -40,6 +40,12 @@ class KeyForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         help_text="An agent whose key can answer can approve its own requests.",
     )
+    may_ask = forms.CharField(
+        label="May ask",
+        required=False,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="Other subjects that it may name as approvers, one a line.",
+    )
     days = forms.IntegerField(
         label="Days until it expires",
         required=False,
@@ -67,6 +73,7 @@ class KeyForm(forms.Form):
                 subject=None if given["service"] else given["subject"],
                 scopes=given["scopes"],
                 ttl_seconds=given["days"] and given["days"] * DAY,
+                may_ask=[line.strip() for line in given["may_ask"].split("\n") if line.strip()],
             )
         except (Invalid, AlreadyExists) as error:
             self.add_error(error.details.get("field", "name"), error.message)
@@ -75,7 +82,7 @@ class KeyForm(forms.Form):
 
 class ApiKeyAdmin(ReadOnlyAdmin):
     list_display = ["name", "opens", "scope_list", "state", "created_at", "expires_at"]
-    fields = ["state", "opens", "scope_list", "created_at", "expires_at", "revoked_at"]
+    fields = ["state", "opens", "scope_list", "approvers", "created_at", "expires_at", "revoked_at"]
     ordering = ["-created_at", "-pk"]
     finder = KeyFinder
     row_actions = [
@@ -99,11 +106,14 @@ class ApiKeyAdmin(ReadOnlyAdmin):
         form = KeyForm(request.POST if request.method == "POST" else None, label_suffix="")
         secret = form.make()
         if secret is None:
-            return self.render(request, "key_form.html", {"title": "New API key", "form": form})
+            return self.render(
+                request, "add.html", {"title": "New API key", "form": form, "verb": "Make key"}
+            )
         key = ApiKey.objects.get(digest=digest_of(secret))
         record(request, key, ADDITION, "Made.")
         # In this reply alone: a redirect would have to park the key in a cookie or the session.
-        return self.render(request, "key_made.html", {"title": key.name, "row": key, "secret": secret})
+        shown = {"secret": secret, "usage": "Send it as Authorization: Bearer <key>."}
+        return self.render(request, "secret.html", {"title": key.name, "row": key, **shown})
 
     @admin.display(description="subject")
     def opens(self, key: ApiKey) -> str:
@@ -112,6 +122,10 @@ class ApiKeyAdmin(ReadOnlyAdmin):
     @admin.display(description="scopes")
     def scope_list(self, key: ApiKey) -> str:
         return key.scopes.replace(",", ", ")
+
+    @admin.display(description="may ask")
+    def approvers(self, key: ApiKey) -> str:
+        return "anyone" if key.subject is None else key.may_ask.replace("\n", ", ") or "only its own subject"
 
     @admin.display(description="status")
     def state(self, key: ApiKey) -> str:

@@ -15,7 +15,7 @@ from vendostore.core.db import borrowing, rows
 _TRUST_SECONDS = 2.0
 _MAX_TRUSTED = 10_000
 _REFUSAL = "The key or token is unknown, expired or revoked."
-_FIND = """SELECT id, name, subject, scopes, expires_at FROM vendostore_api_key
+_FIND = """SELECT id, name, subject, scopes, expires_at, may_ask FROM vendostore_api_key
     WHERE {column} = %(value)s AND revoked_at IS NULL
         AND (expires_at IS NULL OR expires_at > clock_timestamp())"""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db import IntegrityError
 
@@ -24,14 +24,23 @@ def create_key(
     subject: str | None,
     scopes: Iterable[str] = DEFAULT_SCOPES,
     ttl_seconds: float | None = None,
+    may_ask: Collection[str] = (),
 ) -> str:
-    """Return a new key, which cannot be read again. With no `subject` it is a service key."""
+    """Return a new key, which cannot be read again. With no `subject` it is a service key.
+
+    `may_ask` lists the other subjects that it may name as approvers.
+    """
+    if isinstance(may_ask, str):
+        raise invalid("may_ask", "must be a list of subjects, not a string")
+    if may_ask and subject is None:
+        raise invalid("may_ask", "is for a subject's key: a service key may ask anyone")
     secret = KEY_PREFIX + secrets.token_urlsafe(32)
     key = {
         "name": check_name(name, "name"),
         "digest": digest_of(secret),
         "subject": None if subject is None else check_subject(subject),
         "scopes": ",".join(check_scopes(list(scopes))),
+        "may_ask": "\n".join(sorted({check_subject(each, "may_ask") for each in may_ask})),
         "expires_at": None if ttl_seconds is None else Clock() + span(check_ttl(ttl_seconds)),
     }
     try:

@@ -34,6 +34,7 @@ class Key(NamedTuple):
     subject: str | None
     scopes: str
     expires_at: datetime | None
+    may_ask: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,23 @@ class Principal:
     def require(self, *any_of: Scope) -> None:
         if self.scopes.isdisjoint(any_of):
             raise Forbidden(f"This needs the scope {' or '.join(any_of)}.", scopes=list(any_of))
+
+    @property
+    def is_trusted(self) -> bool:
+        """In-process code and service keys speak for the whole application."""
+        return self.key is None or self.across_subjects
+
+    def require_may_ask(self, approver: str) -> None:
+        named = self.key.may_ask.split("\n") if self.key else []
+        if not (self.is_trusted or approver == self.subject or approver in named):
+            raise Forbidden(
+                f"This key may not put questions to {approver!r}. Make one with create_key --may-ask.",
+                field="approver",
+            )
+
+    def require_across_subjects(self) -> None:
+        if not self.across_subjects:
+            raise Forbidden("Only a service key can list across subjects.")
 
     def named_subject(self) -> str:
         if self.subject is None:

@@ -6,7 +6,7 @@ from django.apps import AppConfig
 from django.core.management.base import CommandError
 
 from vendostore.core.db import atomic, borrowing, connection, rows, versions
-from vendostore.core.db.sql_files import functions_of
+from vendostore.core.db.sql_files import functions_of, hooks_of
 from vendostore.core.domains import Domain
 from vendostore.core.routers import holds_our_tables
 
@@ -46,6 +46,8 @@ def _install_functions(domain: Domain) -> None:
         latest, _, earlier = (part.split() for part in recorded.partition("\n"))
         for name in sorted(wanted.keys() - versions.installed_functions()):
             rows(wanted[name])
+        for hook in hooks_of(domain.name):
+            rows(hook)
         if wanted.keys() <= {*latest, *earlier}:
             # The release before has migrated again. Workers of either may be the ones that stay.
             latest = sorted({*latest, *wanted})

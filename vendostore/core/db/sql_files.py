@@ -2,6 +2,9 @@
 
 `vendostore_write_turn` is installed as `vendostore_write_turn_<digest>`. So a changed function is a new one
 that `migrate` adds, and workers of the release before go on calling the body that they were written for.
+
+An app may be absent, so SQL reaches another app only through a hook: a function in a file `hook_*.sql`, which
+is also installed under its plain name. Its callers first ask `to_regproc` whether it is there.
 """
 
 import functools
@@ -12,7 +15,7 @@ from typing import NamedTuple
 
 from vendostore.core.domains import domains
 
-_CALL = re.compile(r"\bvendostore_(\w+)(?=\()")
+_CALL = re.compile(r"\bvendostore_(?!hook_)(\w+)(?=\()")
 _LANGUAGE = "LANGUAGE plpgsql"
 # A function keeps its plans. One that was made while a table was small would go on reading all of it.
 _ALWAYS_BY_INDEX = "SET enable_seqscan = off"
@@ -37,6 +40,15 @@ def with_installed_names(sql: str) -> str:
 
 def functions_of(package: str) -> list[Function]:
     return [_function(name) for name, home in _packages().items() if home == package]
+
+
+def hooks_of(package: str) -> list[str]:
+    """The statements that give the package's hooks their plain names."""
+    return [
+        definition.replace(f"CREATE FUNCTION {name}", f"CREATE OR REPLACE FUNCTION {name.rpartition('_')[0]}")
+        for name, definition in functions_of(package)
+        if name.startswith("vendostore_hook_")
+    ]
 
 
 @functools.cache

@@ -142,6 +142,7 @@ class _Types:
 def _operation(route: Route, types_: _Types) -> JsonObject:
     keys = {name: types_.of_key(name, key) for name, key in route.keys.items()}
     required = route.required
+    in_body = {name: key for name, key in keys.items() if route.has_body and name not in route.in_query}
     ids = {name: route.example.get(name, f"example-{name.removesuffix('_id')}") for name in route.ids}
     once = [wire.REQUEST_HEADER] * ("request_key" in route.hints)
     error = _json(types_.of_fields({"error": Error}))
@@ -155,7 +156,7 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
                 {"in": "path", "name": name, "required": True, "schema": _ID, "example": ids[name]}
                 for name in ids
             ),
-            *(_query(name, keys[name], name in required, route) for name in keys if not route.has_body),
+            *(_query(name, keys[name], name in required, route) for name in keys if name not in in_body),
             *(
                 {"in": "header", "name": name, "schema": types_.of_key(name, Key(name, str, None))}
                 for name in (*route.headers.values(), *once, wire.SUBJECT_HEADER)
@@ -166,9 +167,9 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
             **{str(status): {"description": "An error.", **error} for status in _ERROR_STATUSES},
         },
     }
-    if route.has_body and keys:
+    if in_body:
         example = {name: value for name, value in route.example.items() if name in keys}
-        body = {**_object(keys, required), "additionalProperties": False}
+        body = {**_object(in_body, required), "additionalProperties": False}
         operation["requestBody"] = {"required": bool(required), **_json(body, example=example)}
     return operation
 

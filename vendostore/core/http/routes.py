@@ -61,6 +61,8 @@ class Route:
     # From an argument to the key, or the header, that carries it.
     renamed: Mapping[str, str] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
+    # The keys of a write that stand in its query, because they are part of its target's address.
+    in_query: tuple[str, ...] = ()
     # The store's method, with an async twin, that holds the reply for up to `wait` seconds.
     waits: str | None = None
 
@@ -100,8 +102,8 @@ class Route:
         codec.check_value_count(body, conf())
         in_body = codec.parse(body, "body", conf()) if body else {}
         given, elsewhere = (in_body, _parse(query)) if self.has_body else (_parse(query), in_body)
-        check_keys(elsewhere, "", (), ())
-        check_keys(given, "", self.keys, self.required)
+        check_keys(elsewhere, "", self.in_query, ())
+        given = check_keys(given, "", self.keys, self.required) | elsewhere
         if not self.has_body:
             given = {name: _from_query(name, text, self.keys[name].kind) for name, text in given.items()}
         if "wait" in given:

@@ -1,4 +1,4 @@
-"""Gives sessions their shard, and adds tombstones, request receipts and markers."""
+"""Gives sessions their shard and keys their approvers, and adds tombstones, request receipts and markers."""
 
 from django.db import migrations, models
 
@@ -16,12 +16,18 @@ TABLES = [
 
 FIRST = [
     "DROP FUNCTION IF EXISTS vendostore_lock_session CASCADE",
+    "ALTER TABLE vendostore_api_key ADD COLUMN may_ask text NOT NULL DEFAULT ''",
     # The other apps' migrations tie their new tables to the new sessions.
     "ALTER TABLE IF EXISTS vendostore_corpus DROP CONSTRAINT vendostore_corpus_session_id_fk",
     "ALTER TABLE IF EXISTS vendostore_question DROP CONSTRAINT vendostore_question_session_id_fk",
 ]
 
 CHANGES = [
+    migrations.AddField(
+        model_name="apikey",
+        name="may_ask",
+        field=models.TextField(db_default="", help_text="The approvers that it may name, one a line."),
+    ),
     migrations.CreateModel(
         name="Marker",
         fields=[

@@ -5,6 +5,9 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     _gone record;
 BEGIN
+    IF to_regproc('vendostore_hook_sessions_end') IS NOT NULL THEN
+        PERFORM vendostore_hook_sessions_end(_shard, _keys);
+    END IF;
     FOR _gone IN
         DELETE FROM vendostore_sessions WHERE shard = _shard AND id = ANY(_keys)
         RETURNING subject, public_id, revision, top_revision, ttl_seconds

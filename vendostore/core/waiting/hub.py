@@ -77,6 +77,9 @@ class Hub(PerProcess):
             if relay := self._running_relay():
                 relay.send(groups)
 
+    def is_own_thread(self) -> bool:
+        return threading.current_thread() is self._reader
+
     def redis_state(self) -> str:
         with self._lock:
             relay = self._running_relay()

@@ -17,8 +17,20 @@ class Command(StoreCommand):
         owner.add_argument("--service", action="store_true", help="name the subject on each request")
         parser.add_argument("--scopes", default=",".join(DEFAULT_SCOPES), help="of read, write and answer")
         parser.add_argument("--expires", type=float, metavar="DAYS")
+        parser.add_argument(
+            "--may-ask", action="append", metavar="SUBJECT", help="let it name this approver; can be repeated"
+        )
 
-    def handle(self, *, name: str, subject: str | None, scopes: str, expires: float | None, **_: Any) -> str:
+    def handle(
+        self,
+        *,
+        name: str,
+        subject: str | None,
+        scopes: str,
+        expires: float | None,
+        may_ask: list[str] | None,
+        **_: Any,
+    ) -> str:
         if expires is not None and not 0 < expires <= 36_500:
             raise CommandError("--expires must be more than 0 and at most 36,500 days.")
         return create_key(
@@ -26,4 +38,5 @@ class Command(StoreCommand):
             subject=subject,
             scopes=[scope.strip() for scope in scopes.split(",")],
             ttl_seconds=None if expires is None else expires * DAY,
+            may_ask=may_ask or (),
         )

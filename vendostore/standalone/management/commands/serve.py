@@ -5,8 +5,10 @@ import tempfile
 from typing import Any
 
 import uvicorn
+from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
+from vendostore.core.conf import conf
 from vendostore.core.management.base import StoreCommand
 from vendostore.standalone.first_start import create_first_credentials
 
@@ -31,6 +33,8 @@ class Command(StoreCommand):
         if credentials := create_first_credentials():
             self.stdout.write(credentials)
             self.stdout.flush()
+        if not conf().public_url:
+            _link_to(host, port)
         # uvicorn raises the signal again once it has stopped, which would skip the clean-up.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         with tempfile.TemporaryDirectory(prefix="vendostore-metrics-") as folder:
@@ -51,3 +55,10 @@ class Command(StoreCommand):
                 timeout_graceful_shutdown=_GRACE_SECONDS,
                 ws_max_size=_MAX_FRAME_BYTES,
             )
+
+
+def _link_to(host: str, port: int) -> None:
+    """Make this server's own address the `PUBLIC_URL`, here and in the workers that it starts."""
+    name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    os.environ["VENDOSTORE_PUBLIC_URL"] = settings.VENDOSTORE["PUBLIC_URL"] = f"http://{name}:{port}"
+    conf.cache_clear()

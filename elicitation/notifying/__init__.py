@@ -1,0 +1,1 @@
+"""Telling others about questions: notifiers, their outbox, and the courier that empties it."""
