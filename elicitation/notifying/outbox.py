@@ -8,8 +8,8 @@ from django.db.models.functions import Now
 
 from elicitation.models import Delivery, Notifier
 from elicitation.notifying.events import Event
-from elicitation.notifying.webhooks import TIMEOUT_SECONDS
 from vendostore.contract.limits import DAY
+from vendostore.core.conf import conf
 from vendostore.core.db import load_sql, rows
 from vendostore.core.db.columns import span
 
@@ -18,14 +18,13 @@ RETRY_SECONDS = (3, 10, 30, 120, 600, 1800, 7200, 21_600, DAY)
 KEPT_SECONDS = 7 * DAY
 MAX_FOR_A_NOTIFIER = 1_000_000
 
-_LEASE_SECONDS = 2 * TIMEOUT_SECONDS
 # A cluster refuses an update whose result could depend on the connection's time zone.
-_LATER = "timezone('UTC', timezone('UTC', now()) + make_interval(secs => %(seconds)s))"
+_LATER = "timezone('UTC', timezone('UTC', statement_timestamp()) + make_interval(secs => %(seconds)s))"
 _TAKE = f"""UPDATE vendostore_deliveries
     SET attempts = attempts + 1, due_at = {_LATER}
-    WHERE shard = %(shard)s AND id = %(id)s AND (due_at <= now()) IS TRUE
+    WHERE shard = %(shard)s AND id = %(id)s AND (due_at <= statement_timestamp()) IS TRUE
     RETURNING attempts, event_id, type, created_at, data"""
-_SUCCEED = """UPDATE vendostore_deliveries SET due_at = NULL, delivered_at = now()
+_SUCCEED = """UPDATE vendostore_deliveries SET due_at = NULL, delivered_at = statement_timestamp()
     WHERE shard = %(shard)s AND id = %(id)s"""
 # The count of attempts tells whether another courier has taken over meanwhile.
 _FAIL = f"""UPDATE vendostore_deliveries
@@ -46,7 +45,7 @@ def take(notifier: Notifier, count: int) -> Iterator[Attempt]:
     for shard, id in rows(
         load_sql("elicitation", "due_deliveries"), {"notifier": notifier.pk, "count": count}
     ):
-        for number, *event in rows(_TAKE, {"shard": shard, "id": id, "seconds": _LEASE_SECONDS}):
+        for number, *event in rows(_TAKE, {"shard": shard, "id": id, "seconds": conf().lease_seconds}):
             yield Attempt(notifier, shard, id, number, Event(*event))
 
 

@@ -14,7 +14,7 @@ from vendostore.contract import wire
 from vendostore.contract.errors import invalid
 from vendostore.contract.version import VERSION
 
-TIMEOUT_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 _SECRET_PREFIX = "whsec_"
 
 
@@ -51,7 +51,7 @@ def send(url: str, secret: str, event: Event) -> None:
     }
     # Streamed, so that the reply's body is never read. httpx follows no redirect unless told to.
     with httpx.stream(
-        "POST", url, content=body, headers=headers, timeout=TIMEOUT_SECONDS, verify=_certificates()
+        "POST", url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS, verify=_certificates()
     ) as reply:
         if not reply.is_success:
             raise NotDelivered(f"It answered {reply.status_code}.")

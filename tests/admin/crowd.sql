@@ -13,9 +13,10 @@ SELECT 0, CASE WHEN subject = 'crowd' THEN min(id) OVER () ELSE id END, public_i
 FROM vendostore_threads WHERE public_id LIKE 'crowd-%%' ORDER BY id;
 
 INSERT INTO vendostore_questions
-    (shard, key, subject, public_id, session_id, session_name, is_call, prompt, created_at, expires_at, status)
+    (shard, key, subject, public_id, session_id, session_name, is_call, exclusive, prompt,
+    created_at, expires_at, status)
 SELECT 0, gen_random_uuid(), subject, public_id, CASE WHEN subject = 'crowd' THEN min(id) OVER () ELSE id END,
-    public_id, false, convert_to(repeat('x', 200), 'UTF8'), clock_timestamp(), now(), 'accept'
+    public_id, false, true, convert_to(repeat('x', 200), 'UTF8'), clock_timestamp(), now(), 'accept'
 FROM vendostore_sessions WHERE public_id LIKE 'crowd-%%' ORDER BY id;
 
 INSERT INTO vendostore_corpora (shard, session_id)

@@ -51,7 +51,6 @@ def fill_every_table(store, name):
     store.tools.put(name, [{"name": name, "description": AWKWARD}])
     store.elicitation.set_pending_fallback(name, name, name, {AWKWARD: AWKWARD}, AWKWARD)
     store.elicitation.publish_result(name, None, {"status": "accept", "content": {"note": AWKWARD}})
-    store.threads.append(f"{name}-paused", [{}])
     store.runs.pause(f"{name}-paused", name, AWKWARD, [name])
     store.threads.append(f"{name}-deleted", [{}], request_key=uuid.uuid4().hex)
     store.threads.delete(f"{name}-deleted")

@@ -27,7 +27,7 @@ def test_content_is_only_for_those_with_the_permission(staff, viewer, local, sub
     for url in url_of(row), url_of(Question), url_of(Session.objects.get(subject=subject)):
         page = read(viewer, url, subject=subject)
         assert "secret" not in page
-        assert all(word in page for word in ("accepted", "finished", "local"))
+        assert all(word in page for word in ("accepted", "succeeded", "local"))
     assert viewer.get(url_of(row, "raw", "prompt")).status_code == 404
     page = read(staff("decrypt_question"), url_of(row))
     for part in "_tool", " input", f" ask {AWKWARD_SHOWN}", " schema", " answer", " result":

@@ -85,6 +85,22 @@ def a_write_after_an_interrupt_never_commits(record):
     record["stored"]["transcripts"][SCRIPTED].remove([turn["told"][0], turn["marks"][0]])
 
 
+@breaks(checker.every_event_arrives, "never arrived")
+def an_event_is_lost(record):
+    notified = record["stored"]["notified"]
+    record["stored"]["notified"] = [event for event in notified if event != notified[-1]]
+
+
+@breaks(checker.every_event_arrives, "never happened")
+def an_answer_that_lost_is_announced(record):
+    record["stored"]["notified"].append([first(record, "ask")["id"], "question.closed", "pending", "id"])
+
+
+@breaks(checker.every_event_arrives, "two ids")
+def a_retried_event_gets_a_new_id(record):
+    record["stored"]["notified"].append([*record["stored"]["notified"][0][:3], "another"])
+
+
 @breaks(checker.no_write_is_undone, "made 3 revisions")
 def a_retry_writes_over_a_rivals_edit(record):
     edit = first(record, "rewrite", lambda write: write["told"] == 2)

@@ -1,9 +1,16 @@
 """Run by either release: prints all that can be read, in process or, given a URL and a key, over HTTP."""
 
 import json
+import re
 import sys
 
 import vendostore
+
+# Fields that the release lacks, where they say nothing new.
+NEWER = re.compile(
+    r", (approver|thread_id|context|input_schema|reason|person|original_input)=None"
+    r"|, edited=False|, run_status=(None|'\w+')"
+)
 
 
 def everything(store):
@@ -31,4 +38,8 @@ def everything(store):
 
 
 store = vendostore.connect(*sys.argv[1:]) if sys.argv[1:] else vendostore.open(subject="nobody")
-print(json.dumps([ascii(read) for name in ("zoë", "bob") for read in everything(store.as_subject(name))]))
+print(
+    json.dumps(
+        [NEWER.sub("", ascii(read)) for name in ("zoë", "bob") for read in everything(store.as_subject(name))]
+    )
+)

@@ -24,6 +24,7 @@ def summary(record):
         yield f"{kind}: {len(history.replied(kind)):,} of {len(history.all(kind)):,} calls succeeded"
     interrupted = [q for q in history.questions.values() if q["outcome"] == [False, None, "interrupted"]]
     yield f"parked calls: {len(history.all('run')):,} ran, {len(interrupted):,} interrupted"
+    yield f"events delivered: {len(history.notified):,}"
     slowest = max(map(history.delay, history.replied("wait")), default=0)
     yield f"slowest waking: {slowest:.1f} s beyond outages"
 

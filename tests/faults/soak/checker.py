@@ -24,6 +24,7 @@ class History:
         self.transcripts = record["stored"]["transcripts"]
         self.questions = record["stored"]["questions"]
         self.rewritten = record["stored"]["rewritten"]
+        self.notified = record["stored"]["notified"]
         in_threads = {name: [mark for _, mark in rows] for name, rows in self.transcripts.items()}
         self.marks = {
             name: Counter(marks) for name, marks in (record["stored"]["marks"] | in_threads).items()
@@ -145,6 +146,32 @@ def no_parked_call_ran_twice(history):
             yield f"succeeded without a run: {resume}"
 
 
+def every_event_arrives(history):
+    for event in missing_events(history.questions, history.notified):
+        yield f"never arrived: {event}"
+    due, ids = _events_due(history.questions), {}
+    for *event, id in history.notified:
+        if tuple(event) not in due:
+            yield f"never happened: {event}"
+        if ids.setdefault(tuple(event), id) != id:
+            yield f"came under two ids: {event}"
+
+
+def missing_events(questions, notified):
+    return _events_due(questions) - {tuple(event) for *event, _ in notified}
+
+
+def _events_due(questions):
+    due = set()
+    for id, question in questions.items():
+        due.add((id, "question.asked", "pending"))
+        if (status := question["answer"][0]) != "pending":
+            due.add((id, "question.closed", status))
+        if question["run_status"] not in (None, "running"):
+            due.add((id, "call.finished", question["run_status"]))
+    return due
+
+
 def no_error_but_unavailable(history):
     for error in history.all("error"):
         yield f"{error['client']}: {error['error']}"
@@ -161,5 +188,6 @@ PROPERTIES = (
     no_question_has_two_answers,
     no_waiter_is_left_hanging,
     no_parked_call_ran_twice,
+    every_event_arrives,
     no_error_but_unavailable,
 )

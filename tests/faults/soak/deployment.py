@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.servers import Server
+from tests.support.servers import Server, run_command
 from tests.support.waiting import wait_until
 from vendostore.standalone.embedded.home import Home
 from vendostore.standalone.embedded.servers import wait_until_stopped
@@ -52,6 +52,9 @@ class Deployment:
     def __exit__(self, *exception):
         self.server.stop()
         wait_until_stopped(self.home)
+
+    def add_notifier(self, url):
+        return run_command("add_notifier", "soak", url, env=self.env, check=True).stdout.strip()
 
     def kill(self, part, random):
         """`kill -9` one part, and return once it serves again."""

@@ -16,6 +16,7 @@ from tests.faults.soak.clients import (
     patiently,
 )
 from tests.faults.soak.deployment import PARTS, Deployment
+from tests.faults.soak.events import Listener
 from tests.faults.soak.interrupts import InterruptedScript
 from tests.faults.soak.journal import Journal
 
@@ -43,7 +44,7 @@ def soak(folder, seconds, seed):
         client.network.replies_to_lose = 0
         role(client)
 
-    with Deployment(folder) as deployment:
+    with Deployment(folder) as deployment, Listener(deployment, Random(seed)) as listener:
         reader, *clients = [Client(deployment, journal, Random(f"{seed}/{n}")) for n in range(len(ROLES) + 1)]
         for name in EDITED, SCRIPTED:
             reader.agent.threads.create(name)
@@ -58,6 +59,7 @@ def soak(folder, seconds, seed):
             over.set()
         events = journal.close(_WIND_DOWN_SECONDS)
         stored = patiently(lambda: _read_back(reader.rival))
+        stored["notified"] = listener.events_of(stored["questions"])
         for client in (reader, *clients):
             client.close()
         return {"events": events, "stored": stored, "log": deployment.server.output}
@@ -86,6 +88,7 @@ def _read_back(store):
             questions[each.id] = {
                 "answer": answer_of(each),
                 "closed": (each.resolved_at or each.expires_at).timestamp(),
+                "run_status": each.run_status,
                 "outcome": outcome and outcome_of(outcome),
             }
         if not (cursor := page.next_cursor):
