@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Holds Node only on a machine that has none new enough.
+export PATH := $(CURDIR)/.venv-node/bin:$(PATH)
+STREAM_TESTS := tests/streams/conformance
+STREAM_PEER := benchmarks/contenders/reference_streams
 
-.PHONY: serve test soak bench sweep lint check-install
+.PHONY: serve test test-js soak bench sweep lint check-install node
 
 serve: .venv/requirements.installed
 	$(BIN)/vendostore serve $(ARGS)
@@ -9,11 +13,16 @@ serve: .venv/requirements.installed
 test: .venv/requirements-dev.installed
 	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
+# What needs Node, against a real server. The suite waits out several long polls, and sends a preflight.
+test-js: $(STREAM_TESTS)/node_modules/.installed
+	$(BIN)/python -m tests.support.with_server --in $(STREAM_TESTS) \
+		--set VENDOSTORE_MAX_WAIT_SECONDS=2 --set VENDOSTORE_CORS_ORIGINS=https://example.com npm test
+
 soak: .venv/requirements-dev.installed
 	$(BIN)/python -m tests.faults.soak $(ARGS)
 
 # Side by side with the peers. ARGS names some of the comparisons.
-bench: .venv/requirements-dev.installed .venv-peers/installed
+bench: .venv/requirements-dev.installed .venv-peers/installed $(STREAM_PEER)/node_modules/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 sweep: .venv/requirements-dev.installed
@@ -40,6 +49,14 @@ check-install: .venv/requirements-dev.installed
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --requirement $<
 	@touch $@
+
+%/node_modules/.installed: %/package.json | node
+	cd $* && npm install --no-package-lock --no-audit --no-fund --loglevel=error
+	@touch $@
+
+node: .venv/requirements-dev.installed
+	@node --eval 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null \
+		|| $(BIN)/python .ci/get_node.py .venv-node
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

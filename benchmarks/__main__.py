@@ -10,7 +10,17 @@ from benchmarks.bench import set_up
 from benchmarks.chart import chart
 from benchmarks.harness import Row
 
-COMPARISONS = ("transcripts", "search", "embedding", "delivery", "rest", "waiters", "fairness", "upgrade")
+COMPARISONS = (
+    "transcripts",
+    "search",
+    "embedding",
+    "delivery",
+    "rest",
+    "streams",
+    "waiters",
+    "fairness",
+    "upgrade",
+)
 
 
 def table(rows: Sequence[Row]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -35,6 +36,9 @@ class Server:
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    def peak_megabytes(self) -> int:
+        return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) // 1024
 
 
 @dataclass(frozen=True)

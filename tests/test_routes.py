@@ -12,8 +12,9 @@ import pytest
 from tests.support.routes import SECRET
 from tests.support.servers import api_client, bearer, make_key
 from vendostore.core.auth.principals import SCOPES
+from vendostore.core.http.endpoints import endpoints
 from vendostore.core.http.openapi import openapi_schema
-from vendostore.core.http.viewsets import url_patterns
+from vendostore.core.http.viewsets import route_patterns
 
 CASES = [
     case
@@ -36,9 +37,14 @@ def send(client, case, ids, **options):
 def test_every_route_has_a_case():
     routes = {
         f"{method.upper()} /{str(pattern.pattern).rstrip('/').replace('<', '{').replace('>', '}')}"
-        for pattern in url_patterns()
+        for pattern in route_patterns()
         for method in pattern.callback.actions
         if method != "head"
+    }
+    routes |= {
+        f"{method.upper()} {endpoint.url.removeprefix('/v1')}"
+        for endpoint in endpoints().values()
+        for method in endpoint.operations
     }
     assert routes == set(map(str, CASES))
 
@@ -51,7 +57,7 @@ def test_the_owner_gets_the_reply_that_the_schema_describes(case, api, local, id
 
     schema = openapi_schema()
     described = schema["paths"][f"/v1{case.path}"][case.method.lower()]["responses"][str(reply.status_code)]
-    if reply.status_code != 204:
+    if "content" in described:
         reply_schema = described["content"]["application/json"]["schema"]
         jsonschema.validate(reply.json(), {**reply_schema, "components": schema["components"]})
 
@@ -59,7 +65,7 @@ def test_the_owner_gets_the_reply_that_the_schema_describes(case, api, local, id
 @every_route
 def test_another_subject_reads_nothing_and_changes_nothing(case, server, local, subject, ids):
     with api_client(server, f"not-{subject}") as stranger:
-        when_absent = send(stranger, case, ids) if case.method == "GET" else None
+        when_absent = send(stranger, case, ids) if case.method in ("GET", "HEAD") else None
         case.seed(local, ids)
         before = case.snapshot(local, ids)
         assert SECRET in repr(before)
@@ -80,7 +86,8 @@ def test_a_key_without_the_scope_is_refused(case, api, local, subject, ids):
     for need in case.needs:
         if others := set(SCOPES) - set(need.split("|")):
             reply = send(api, case, ids, headers=bearer(make_key(subject, others)))
-            assert (reply.status_code, reply.json()["error"]["code"]) == (403, "forbidden"), need
+            assert reply.status_code == 403, need
+            assert case.method == "HEAD" or reply.json()["error"]["code"] == "forbidden"
     with httpx.Client(base_url=api.base_url, verify=False) as anonymous:
         assert send(anonymous, case, ids).status_code == 401
     assert case.needs

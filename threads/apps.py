@@ -8,6 +8,7 @@ from vendostore.core import domains
 
 if TYPE_CHECKING:
     from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.endpoints import Endpoint
     from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.file_format import Transfer
@@ -21,17 +22,28 @@ class ThreadsConfig(domains.Domain):
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from threads.runs import RunStore
         from threads.store import ThreadStore
+        from threads.streams.store import StreamStore
 
-        return {"threads": ThreadStore(principal), "runs": RunStore(principal)}
+        return {
+            "threads": ThreadStore(principal),
+            "runs": RunStore(principal),
+            "streams": StreamStore(principal),
+        }
 
     def routes(self) -> Sequence["Route"]:
         from threads.routes import routes
 
         return routes
 
+    def endpoints(self) -> Sequence["Endpoint"]:
+        from threads.streams.endpoint import endpoint
+
+        return [endpoint]
+
     def purgeable(self) -> Mapping[str, "Purgeable"]:
         from threads.locks import remove_threads
         from threads.models import Activity, Thread
+        from threads.streams.models import Stream
         from vendostore.core.db.cursors import LIFETIME_SECONDS
         from vendostore.core.purge import Purgeable
 
@@ -39,6 +51,7 @@ class ThreadsConfig(domains.Domain):
         horizon = Now() - timedelta(seconds=2 * LIFETIME_SECONDS)
         return {
             "threads": Purgeable(Thread.objects.expired(), remove_threads),
+            "streams": Purgeable(Stream.objects.expired()),
             "activity records": Purgeable(Activity.objects.filter(happened_at__lt=horizon)),
         }
 
@@ -50,8 +63,10 @@ class ThreadsConfig(domains.Domain):
     def erase(self, subject: str) -> None:
         from threads.locks import remove_threads
         from threads.models import Activity, Thread
+        from threads.streams.models import Stream
         from vendostore.core.db import shard_of
 
         locked = Thread.objects.of(subject).select_for_update().order_by("pk")
         remove_threads(shard_of(subject), list(locked.values_list("pk", flat=True)), expired=False)
         Activity.objects.of(subject).delete()
+        Stream.objects.of(subject).delete()

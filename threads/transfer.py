@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
+from django.db.models import QuerySet
 from django.db.models.functions import Greatest
 
 from threads import batches, thread_fields
 from threads.models import Message, Receipt, Run, Thread, ThreadOwner
 from threads.runs import encode_run
+from threads.streams import transfer as streams
+from threads.streams.models import Stream
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, invalid
 from vendostore.contract.fields import check_id, check_int, check_name, check_object, check_text
@@ -56,6 +60,12 @@ def _export(subject: str, write: Write) -> None:
     each_row(_EXPORT_MESSAGES, subject, partial(write, "message"), "message")
     each_row(_EXPORT_RECEIPTS, subject, partial(write, "receipt"))
     each_row(_EXPORT_RUNS, subject, partial(write, "run"), "state")
+    streams.export(subject, write)
+
+
+def _owned(subject: str) -> QuerySet[Any]:
+    threads, named = (model.objects.live().of(subject).values("pk") for model in (Thread, Stream))
+    return threads.union(named, all=True)
 
 
 def _load_thread(loading: Loading, record: JsonObject) -> None:
@@ -152,6 +162,12 @@ _RUNS = Table(model=Run, identity=("thread_id",), conflict="the thread already h
 
 transfer = Transfer(
     export=_export,
-    loaders={"thread": _load_thread, "message": _load_message, "receipt": _load_receipt, "run": _load_run},
-    owned=lambda subject: Thread.objects.live().of(subject),
+    loaders={
+        "thread": _load_thread,
+        "message": _load_message,
+        "receipt": _load_receipt,
+        "run": _load_run,
+        **streams.loaders,
+    },
+    owned=_owned,
 )

@@ -2,18 +2,15 @@
 
 import asyncio
 import json
-import re
-import resource
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from websockets.asyncio.client import ClientConnection, connect
 
 from benchmarks import data
 from benchmarks.bench import Bench, Server
 from benchmarks.harness import Row, require
-from benchmarks.load import Connection
+from benchmarks.load import Connection, allow_many_connections
 
 _SOCKETS, _PER_SOCKET, _POLLS = 10, 1_000, 1_000
 _PROBE = "/v1/threads/beside-waiters/messages?last=50"
@@ -21,8 +18,7 @@ _CONNECTIONS = "SELECT count(*) FROM pg_stat_activity WHERE application_name = '
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 8_192), most_files))
+    allow_many_connections()
     bench.store.threads.append("beside-waiters", data.messages(50))
     ids = [f"waited-{number}" for number in range(_SOCKETS * _PER_SOCKET + _POLLS)]
     for id in ids:
@@ -66,7 +62,7 @@ async def _measure(bench: Bench, server: Server, ids: list[str]) -> list[Row]:
         sorted(each["id"] for each in answers if each["status"] == "accept") == sorted(ids), "all delivered"
     )
 
-    peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[0]) // 1024  # noqa: ASYNC240
+    peak = server.peak_megabytes()
     connections = max(connections, bench.query(_CONNECTIONS))
     for poll in (probe, *polls):
         poll.close()

@@ -14,6 +14,7 @@ from knowledge.models import Entry, Toolset
 from tests.admin.pages import fill_every_table, our_models, read, url_of
 from tests.support.endpoint import Endpoint
 from threads.models import Message, Thread
+from threads.streams.models import Stream
 from vendostore.core.auth.keys import create_key
 from vendostore.core.models import ApiKey, Session
 from vendostore.standalone.models import LoginCounter
@@ -26,6 +27,8 @@ def filled(database):
     with vendostore.open(subject="<script>alert(1)</script>") as store, Endpoint() as endpoint:
         add_notifier(store.subject, endpoint.url, for_subject=store.subject)
         create_key(fill_every_table(store, "every"), subject=store.subject)
+        with store.streams.writer(store.subject) as writer:
+            writer.write(store.subject)
         counter = LoginCounter.objects.create(key="k", kind="address", failures=1, expires_at=timezone.now())
         yield
         store.erase()
@@ -73,6 +76,7 @@ def test_a_mangled_address_is_no_server_error(viewer, model):
 ACTIONS = {
     "delete_thread": (Thread, "subject", lambda store: store.threads.list_threads().items),
     "delete_message": (Message, "thread__subject", lambda store: store.threads.list(store.subject)),
+    "delete_stream": (Stream, "subject", lambda store: store.streams.get("s")),
     "delete_session": (Session, "subject", lambda store: store.sessions.get("s")),
     "delete_entry": (
         Entry,
@@ -99,6 +103,7 @@ def test_an_action_needs_its_own_permission_and_a_confirmation_and_is_logged(
         store.threads.append(store.subject, [{}], title="private title")
         store.knowledge.put("s", "late", id="e")
         store.tools.put("t", [])
+        store.streams.create("s")
         store.elicitation.set_pending("s", "Go on?", id="q")
         create_key(store.subject, subject=store.subject)
     row = model.objects.get(**{owner: subject})

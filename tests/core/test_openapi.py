@@ -25,6 +25,7 @@ LAST = [
     "threads.delete_message",
     "threads.clear",
     "threads.delete",
+    "streams.delete",
     "knowledge.delete",
     "knowledge.delete_session",
     "tools.delete",
@@ -98,6 +99,12 @@ def operations(document):
 
 
 @pytest.fixture
+def json_operations(operations):
+    """Without those of the streams' protocol, whose headers and bodies are not Python's arguments."""
+    return {name: each for name, each in operations.items() if not name.startswith("streams.")}
+
+
+@pytest.fixture
 def real(local):
     """Gives a reader of data that is no example's. Its thread, session and toolset share one id."""
     id = uuid.uuid4().hex
@@ -149,7 +156,7 @@ def test_every_example_succeeds_as_described_and_leaves_other_data_alone(
             validate(operation.body, operation.content["schema"], document)
         if reply.content:
             validate(reply.json(), described["content"][JSON]["schema"], document)
-            assert reply.json().get("items") != [], name
+            assert (reply.json() if name == "streams.read" else reply.json().get("items")) != [], name
         if name == "elicitation.claim":
             fields["elicitation.publish_fallback_result"] = {"lease": reply.json()["lease"]}
         if name in ("runs.pause", "runs.claim"):
@@ -182,9 +189,9 @@ def test_examples_leave_nothing_for_the_page_to_make_up(operations):
                 assert not node.keys() & {"ttl_seconds", "expires_at", "prune", "additionalProp1"}, name
 
 
-def test_operations_have_the_names_of_the_python_methods_that_send_them(operations):
+def test_operations_have_the_names_of_the_python_methods_that_send_them(json_operations):
     with MockServer(error_reply(errors.Forbidden("No."))) as mock, vendostore.connect(mock.url, "k") as store:
-        for each in operations.values():
+        for each in json_operations.values():
             with pytest.raises(errors.Forbidden):
                 each.call(store)
             assert (mock.requests[-1].method, mock.requests[-1].path) == (
@@ -193,8 +200,8 @@ def test_operations_have_the_names_of_the_python_methods_that_send_them(operatio
             )
 
 
-def test_only_what_python_requires_is_required(operations, document, remote):
-    for name, each in operations.items():
+def test_only_what_python_requires_is_required(json_operations, document, remote):
+    for name, each in json_operations.items():
         parameters = inspect.signature(each.method_of(remote)).parameters
         needed = {key for key, one in parameters.items() if one.default is one.empty}
         if name in IN_PYTHON:
@@ -246,7 +253,8 @@ def tries(monkeypatch):
         yield call
 
 
-def test_the_client_sends_again_exactly_what_is_marked_repeatable(operations, tries):
+def test_the_client_sends_again_exactly_what_is_marked_repeatable(json_operations, tries):
+    operations = json_operations
     calls = [*((each, {}) for each in operations.values()), (operations["elicitation.claim"], {"lease": "l"})]
     for operation, more in calls:
         mark = operation.described["x-repeatable"]

@@ -159,6 +159,11 @@ def lifetime(store, seconds):
     store.elicitation.set_pending("s", "Go?", ttl_seconds=seconds)
 
 
+@bounded_by("max_append_bytes")
+def chunk(store, size):
+    store.streams.append(store.streams.create(new_id()).name, [text_of(size - 2)])
+
+
 # Bounds that are no setting: the call, the most that it takes, and the field that a refusal names.
 FIXED_BOUNDS = {
     "thread id": (lambda store, n: store.threads.create(new_id().ljust(n, "😀")), 255, "id"),
@@ -167,6 +172,7 @@ FIXED_BOUNDS = {
     "idempotency key": (lambda store, n: store.threads.append(new_id(), [{}], "😀" * n), 255, "key"),
     "session id": (lambda store, n: store.sessions.put("😀" * n), 255, "session_id"),
     "entry id": (lambda store, n: store.knowledge.put("s", "", id="😀" * n), 255, "id"),
+    "stream name": (lambda store, n: store.streams.create("😀" * n), 255, "name"),
     "toolset": (lambda store, n: store.tools.put("😀" * n, []), 255, "toolset"),
     "tool name": (lambda store, n: store.tools.put("tools", [{"name": "😀" * n}]), 255, "name"),
     "question id": (lambda store, n: store.elicitation.set_pending("s", "Go?", id="😀" * n), 255, "id"),

@@ -32,6 +32,8 @@ def before_call(context, case, kwargs):
     with suppress(KeyError, TypeError, ValueError, OverflowError):
         if _SHORT_WAIT < float(case.query["wait"]) <= Limits().max_wait_seconds:
             case.query["wait"] = _SHORT_WAIT
+    if isinstance(case.query, dict) and case.query.get("live") in ("sse", "long-poll"):
+        case.query |= {"live": "long-poll", "timeout": _SHORT_WAIT}
     # The request decides, not a generator of ours, so that a failure can be replayed.
     dice = zlib.crc32(ascii((case.path_parameters, case.query, case.body)).encode())
     if label not in _called:
@@ -53,6 +55,9 @@ def _make_real(case, route, kept_fields):
     route.seed(_store, ids)
     case.path_parameters = {name: ids[name] for name in case.path_parameters}
     case.headers.pop(SUBJECT_HEADER, None)
+    if not kept_fields:
+        for name in [name for name in case.headers if name.startswith(("Stream-", "Producer-"))]:
+            del case.headers[name]
     case.query = _overlay(route.query, case.query, kept_fields)
     if (body := route.body(ids) if callable(route.body) else route.body) is not None or not kept_fields:
         case.body = _overlay(body or {}, case.body, kept_fields)

@@ -8,8 +8,10 @@ from websockets.sync.client import connect
 
 from tests.faults.limit_cases import CASES, FIXED_BOUNDS, accepted_call, new_id, object_of
 from tests.faults.usage import costs_under
+from threads.streams.models import Stream
 from vendostore.contract.errors import Invalid, LimitExceeded
 from vendostore.contract.limits import Limits
+from vendostore.contract.stream_values import Producer
 
 LIMITS = Limits()
 
@@ -97,6 +99,24 @@ def test_max_page_bytes(api, local, server):
     assert ([item["seq"] for item in rest["items"]], rest["next_cursor"]) == ([2], None)
     assert len(local.threads.list(thread)) == 3
     local.erase()
+
+
+def test_max_stream_bytes(api, local, subject):
+    local.streams.create("s", content_type="text/plain")
+    Stream.objects.of(subject).update(size=LIMITS.max_stream_bytes - 1)
+    headers = {"Content-Type": "text/plain"}
+    assert refused_limit(api.post("/stream/s", content="ab", headers=headers)) == (413, "max_stream_bytes")
+    assert api.post("/stream/s", content="a", headers=headers).status_code == 204
+    local.erase()
+
+
+def test_max_stream_producers(remote, subject):
+    remote.streams.create("s")
+    Stream.objects.of(subject).update(producer_count=LIMITS.max_stream_producers - 1)
+    remote.streams.append("s", [1], producer=Producer("last", 0, 0))
+    with pytest.raises(LimitExceeded, match="MAX_STREAM_PRODUCERS"):
+        remote.streams.append("s", [2], producer=Producer("one more", 0, 0))
+    remote.streams.append("s", [3], producer=Producer("last", 1, 0))
 
 
 def test_max_token_seconds(remote):

@@ -6,6 +6,7 @@ import json
 from django.apps import apps
 
 from tests.elicitation.examples import ACCEPT, AWKWARD, DECLINE, accept, approved, form, park
+from vendostore.contract.stream_values import Append, Producer
 from vendostore.core.db import borrowing, rows
 from vendostore.core.transfer.exporting import export_subject
 from vendostore.core.transfer.importing import import_subject
@@ -24,6 +25,11 @@ def fill(store, thread):
     threads.update(thread, state=AWKWARD)
     threads.fork(thread, 7, new_id=f"{thread}-fork")
     store.runs.pause(f"{thread}-fork", "kind", AWKWARD, ["assigned", "edited"])
+    store.streams.create("chat/注文", ttl_seconds=600)
+    store.streams.append("chat/注文", [AWKWARD, TEXT])
+    store.streams.write("chat/注文", Append(b" 1.0 ", "application/json", True, Producer("p", 2, 0), "seq"))
+    store.streams.create("bytes", content_type="application/octet-stream")
+    store.streams.append("bytes", b"\0\xff")
     store.sessions.put("empty", ttl_seconds=600)
 
     knowledge = store.knowledge

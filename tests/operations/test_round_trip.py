@@ -32,6 +32,9 @@ TABLES = {
     "receipts": "thread_id",
     "questions": "session_id,prompt,answer,reason,tool_input,edited_input,outcome",
     "runs": "thread_id,lease,due_at",
+    "streams": "followed_by,followed_until",
+    "stream_chunks": "stream_id",
+    "stream_producers": "stream_id",
     "used_question_ids": "expires_at",
 }
 NOT_EXPORTED = {

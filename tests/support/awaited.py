@@ -1,6 +1,6 @@
 import asyncio
 
-DOMAINS = ("threads", "runs", "knowledge", "tools", "sessions", "elicitation")
+DOMAINS = ("threads", "runs", "streams", "knowledge", "tools", "sessions", "elicitation")
 
 
 class Awaited:

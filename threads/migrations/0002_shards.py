@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db import migrations, models
 
-from vendostore.core.db.columns import unique_in_shard
+from vendostore.core.db.columns import Clock, name_field, unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -27,6 +27,9 @@ TABLES = [
     Table("Receipt", "vendostore_receipt", **_IN_THREAD),
     Table("Activity"),
     Table("Run", parents={"thread_id": "vendostore_threads"}),
+    Table("Stream"),
+    Table("StreamChunk", key="stream_id, reaches, shard", parents={"stream_id": "vendostore_streams"}),
+    Table("StreamProducer", parents={"stream_id": "vendostore_streams"}),
 ]
 
 FIRST = [
@@ -221,6 +224,79 @@ CHANGES = [
     ),
 ]
 
+_ID = models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")
+_SHARD = models.BigIntegerField(help_text="A digest of the subject.")
+_IN_STREAM = models.ForeignKey(
+    "vendostore_threads.stream", models.DO_NOTHING, db_constraint=False, db_index=False
+)
+
+STREAMS = [
+    migrations.CreateModel(
+        name="Stream",
+        fields=[
+            ("id", _ID.clone()),
+            ("shard", _SHARD.clone()),
+            ("subject", name_field()),
+            ("name", name_field()),
+            ("content_type", name_field()),
+            ("generation", models.BigIntegerField()),
+            ("size", models.BigIntegerField(db_default=0)),
+            ("closed", models.BooleanField(db_default=False)),
+            ("closed_by", name_field(null=True)),
+            ("last_seq", name_field(null=True)),
+            ("producer_count", models.BigIntegerField(db_default=0)),
+            ("followed_by", models.BigIntegerField(null=True)),
+            ("followed_until", models.DateTimeField(null=True)),
+            ("ttl_seconds", models.BigIntegerField(null=True)),
+            ("created_at", models.DateTimeField(db_default=Clock())),
+            ("expires_at", models.DateTimeField(null=True)),
+        ],
+        options={
+            "db_table": "vendostore_streams",
+            "default_permissions": ["view", "delete"],
+            "constraints": [unique_in_shard("vendostore_streams_name", "subject", "name")],
+            "indexes": [
+                models.Index(
+                    fields=["expires_at"],
+                    condition=models.Q(expires_at__isnull=False),
+                    name="vendostore_streams_expiry",
+                )
+            ],
+        },
+    ),
+    migrations.CreateModel(
+        name="StreamChunk",
+        fields=[
+            ("id", _ID.clone()),
+            ("shard", _SHARD.clone()),
+            ("stream", _IN_STREAM.clone()),
+            ("reaches", models.BigIntegerField()),
+            ("data", models.BinaryField()),
+        ],
+        options={
+            "db_table": "vendostore_stream_chunks",
+            "default_permissions": ["view"],
+            "indexes": [models.Index(fields=["id"], name="vendostore_stream_chunks_row")],
+        },
+    ),
+    migrations.CreateModel(
+        name="StreamProducer",
+        fields=[
+            ("id", _ID.clone()),
+            ("shard", _SHARD.clone()),
+            ("stream", _IN_STREAM.clone()),
+            ("name", name_field()),
+            ("epoch", models.BigIntegerField()),
+            ("seq", models.BigIntegerField()),
+        ],
+        options={
+            "db_table": "vendostore_stream_producers",
+            "default_permissions": ["view"],
+            "constraints": [unique_in_shard("vendostore_stream_producers_name", "stream", "name")],
+        },
+    ),
+]
+
 
 class Migration(migrations.Migration):
     atomic = False
@@ -230,4 +306,4 @@ class Migration(migrations.Migration):
         ("vendostore_threads", "0001_initial"),
     ]
 
-    operations = [Rebuild(CHANGES, TABLES, FIRST, LAST)]
+    operations = [Rebuild([*CHANGES, *STREAMS], TABLES, FIRST, LAST)]

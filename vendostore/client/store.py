@@ -7,6 +7,7 @@ from vendostore.client.knowledge import KnowledgeClient
 from vendostore.client.operations import Remote, remote
 from vendostore.client.runs import RunsClient
 from vendostore.client.sessions import SessionsClient
+from vendostore.client.streams import StreamsClient
 from vendostore.client.threads import ThreadsClient
 from vendostore.client.tools import ToolsClient
 from vendostore.client.transport import Transport
@@ -22,6 +23,7 @@ class RemoteVendostore(Remote, Vendostore):
         self._owns_connections = owns_connections
         self.threads = ThreadsClient(http)
         self.runs = RunsClient(http)
+        self.streams = StreamsClient(http)
         self.knowledge = KnowledgeClient(http)
         self.tools = ToolsClient(http)
         self.sessions = SessionsClient(http)

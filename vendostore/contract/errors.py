@@ -46,6 +46,13 @@ class MethodNotAllowed(VendostoreError):
     http_status = 405
 
 
+class Unsupported(VendostoreError):
+    """The request is for a part of a protocol that this server leaves out."""
+
+    code = "unsupported"
+    http_status = 501
+
+
 class Unauthenticated(VendostoreError):
     """The key or token is missing, unknown, expired or revoked."""
 
@@ -86,7 +93,7 @@ class ThreadNotOwned(Conflict):
 
 
 class SeqConflict(Conflict):
-    """The position is taken, or the thread does not end at `expected_tail`."""
+    """The position is taken, the thread does not end at `expected_tail`, or an append is out of turn."""
 
     code = "seq_conflict"
 
@@ -119,6 +126,18 @@ class AlreadyResolved(Conflict):
     """The question is closed. `details["status"]` says how."""
 
     code = "already_resolved"
+
+
+class StreamClosed(Conflict):
+    """The stream takes no more appends. `details["offset"]` is its end."""
+
+    code = "stream_closed"
+
+
+class ContentTypeMismatch(Conflict):
+    """The append's content type is not the stream's."""
+
+    code = "content_type_mismatch"
 
 
 class EmbeddingModelMismatch(Conflict):

@@ -30,6 +30,9 @@ class Limits:
     max_token_seconds: int = DAY
     max_wait_seconds: int = 60
     max_subscriptions: int = 1_000
+    max_append_bytes: int = 4 * MIB
+    max_stream_bytes: int = 1024 * MIB
+    max_stream_producers: int = 10_000
 
     def enforce(self, limit: str, amount: float, field: str, advice: str = "") -> None:
         """Refuse `amount` if it is past the named limit."""

@@ -10,6 +10,7 @@ from vendostore.contract.knowledge import Knowledge
 from vendostore.contract.limits import Limits
 from vendostore.contract.runs import Runs
 from vendostore.contract.sessions import Sessions
+from vendostore.contract.streams import Streams
 from vendostore.contract.threads import Threads
 from vendostore.contract.tools import Tools
 from vendostore.contract.twins import twin
@@ -36,6 +37,7 @@ class Vendostore(ABC):
 
     threads: Threads
     runs: Runs
+    streams: Streams
     knowledge: Knowledge
     tools: Tools
     sessions: Sessions
@@ -51,7 +53,7 @@ class Vendostore(ABC):
 
     @abstractmethod
     def erase(self) -> None:
-        """Remove all of this subject's threads, sessions, toolsets and questions, for good."""
+        """Remove all of this subject's threads, streams, sessions, toolsets and questions, for good."""
 
     @abstractmethod
     def close(self) -> None:

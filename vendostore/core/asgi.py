@@ -1,4 +1,4 @@
-"""The one ASGI wrapper. It admits the API's requests, and serves waits, sockets and MCP without a thread."""
+"""The one ASGI wrapper. It admits the API's requests, and serves waits, streams and MCP without a thread."""
 
 import functools
 from urllib.parse import unquote
@@ -9,14 +9,15 @@ from django.urls import NoReverseMatch, get_script_prefix, reverse
 from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send
 from vendostore.core.domains import domains
 from vendostore.core.http.cors import with_cors
+from vendostore.core.http.endpoints import find_endpoint
 from vendostore.core.http.mcp import McpMount
 from vendostore.core.http.metrics import counting_request, counting_socket
 from vendostore.core.http.requests import route_of
-from vendostore.core.http.rest import find_routes, serve_rest
+from vendostore.core.http.rest import find_routes, serve_endpoint, serve_rest
 
 
 def wrap(application: AsgiApp, prefix: str | None = None) -> AsgiApp:
-    """Add admission, long polls, sockets and MCP to a Django ASGI application.
+    """Add admission, long polls, sockets, live streams and MCP to a Django ASGI application.
 
     `prefix` is where our URLs are included. Give it only if that is not in `ROOT_URLCONF`.
     """
@@ -30,6 +31,8 @@ def wrap(application: AsgiApp, prefix: str | None = None) -> AsgiApp:
         handler: AsgiApp
         if path == "/mcp":
             label, handler = path, mcp
+        elif own := find_endpoint(path):
+            label, handler = own[0].url, functools.partial(serve_endpoint, application, *own)
         elif found := find_routes(path):
             label, handler = found.url, functools.partial(serve_rest, application, found)
         else:

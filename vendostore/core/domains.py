@@ -10,6 +10,7 @@ from django.urls import URLPattern, URLResolver
 
 if TYPE_CHECKING:
     from vendostore.core.auth.principals import Principal
+    from vendostore.core.http.endpoints import Endpoint
     from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.file_format import Transfer
@@ -40,6 +41,10 @@ class Domain(AppConfig):
 
     def routes(self) -> Sequence["Route"]:
         """REST routes, relative to `/v1/`."""
+        return []
+
+    def endpoints(self) -> Sequence["Endpoint"]:
+        """Parts of `/v1/` with a protocol of their own."""
         return []
 
     def pages(self) -> Sequence[URLPattern | URLResolver]:
@@ -86,7 +91,7 @@ def domains() -> list[Domain]:
 
 def has_waiters() -> bool:
     """Whether any app needs the hub, and so has a use for Redis."""
-    return any(domain.topics() for domain in domains())
+    return any(domain.topics() or domain.endpoints() for domain in domains())
 
 
 def transfers() -> list["Transfer"]:

@@ -17,6 +17,7 @@ from vendostore.core.models import Tombstone
 _APP_BY_ATTRIBUTE = {
     "threads": "threads",
     "runs": "threads",
+    "streams": "threads",
     "knowledge": "knowledge",
     "tools": "knowledge",
     "elicitation": "elicitation",

@@ -7,6 +7,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from vendostore.contract.asgi import AsgiApp
 from vendostore.core.conf import conf
+from vendostore.core.http.endpoints import endpoints
 
 _ORIGIN = re.compile(r"\*|[a-z][a-z0-9+.-]*://(\[[0-9a-f:]+\]|[a-z0-9._-]+)(:[0-9]+)?")
 _DEFAULT_PORT = re.compile(r"^(http://.*):80$|^(https://.*):443$")
@@ -26,7 +27,11 @@ def with_cors(application: AsgiApp) -> AsgiApp:
         allow_methods=("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"),
         # Any header: MCP names some after a tool's arguments.
         allow_headers=["*"],
-        expose_headers=["Retry-After", "WWW-Authenticate"],
+        expose_headers=[
+            "Retry-After",
+            "WWW-Authenticate",
+            *(name for each in endpoints().values() for name in each.headers),
+        ],
     )
 
 

@@ -42,6 +42,7 @@ class Lanes:
         pool = connections.settings[conf().database].get("OPTIONS", {}).get("pool")
         size = pool.get("max_size") or pool.get("min_size", 4) if isinstance(pool, dict) else 4
         places = max(4, size - _SPARE_CONNECTIONS) if pool else _PLACES_WITH_NO_POOL
+        self.has_spare_connections = not pool or size > places
         self.database = Turns(places, "calls under way")
         self.large = Turns(2, "large requests or replies under way")
         self.keys = Turns(_KEY_LOOK_UPS, "keys to look up")

@@ -25,7 +25,7 @@ from vendostore.core.http.replies import error_reply
 _FOLDER = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-_WAITS = re.compile(rb"(?:^|&)wait=")
+_WAITS = re.compile(rb"(?:^|&)(wait|live)=")
 # What nginx logs when the client leaves before the reply.
 _CLIENT_LEFT = 499
 
@@ -35,19 +35,20 @@ _requests = Counter(
 )
 _seconds = Histogram(
     "vendostore_request_seconds",
-    "Time from a request's start to its reply, long polls apart.",
+    "Time from a request's start to its reply, long polls and live reads apart.",
     ("method", "route"),
     buckets=_BUCKETS,
     registry=_registry,
 )
 _waiting = Gauge(
     "vendostore_waiting",
-    "Open sockets and long polls.",
+    "Open sockets, long polls and live readers of streams.",
     ("kind",),
     multiprocess_mode="livesum",
     registry=_registry,
 )
-counting_socket, _polls = _waiting.labels("socket").track_inprogress, _waiting.labels("long_poll")
+counting_socket = _waiting.labels("socket").track_inprogress
+_BY_PARAMETER = {b"wait": _waiting.labels("long_poll"), b"live": _waiting.labels("stream")}
 # `labels` checks and locks on each call.
 _counter, _timer = functools.cache(_requests.labels), functools.cache(_seconds.labels)
 
@@ -63,7 +64,7 @@ async def counting_request(
         await send(message)
 
     if waits := scope["query_string"] and _WAITS.search(scope["query_string"]):
-        _polls.inc()
+        _BY_PARAMETER[waits[1]].inc()
     try:
         await handler(scope, receive, note_status)
     except Exception:
@@ -73,7 +74,7 @@ async def counting_request(
         method = scope["method"] if scope["method"] in _METHODS else "other"
         _counter(method, route, status).inc()
         if waits:
-            _polls.dec()
+            _BY_PARAMETER[waits[1]].dec()
         else:
             _timer(method, route).observe(time.perf_counter() - started)
 

@@ -20,6 +20,7 @@ from vendostore.contract.knowledge import Usage
 from vendostore.contract.values import Unset
 from vendostore.contract.version import VERSION
 from vendostore.core.domains import domains
+from vendostore.core.http.endpoints import endpoints
 from vendostore.core.http.replies import json_reply
 from vendostore.core.http.routes import Key, Route, alternatives
 
@@ -57,7 +58,9 @@ def openapi_schema() -> JsonObject:
     types_ = _Types()
     paths: JsonObject = {}
     for route in (route for domain in domains() for route in domain.routes()):
-        paths.setdefault(route.url, {})[route.method.lower()] = _operation(route, types_)
+        paths.setdefault(route.url, {})[route.method.lower()] = _shared(_operation(route, types_), types_)
+    for endpoint in endpoints().values():
+        paths[endpoint.url] = {method: _shared(each, types_) for method, each in endpoint.operations.items()}
     return {
         "openapi": "3.1.0",
         "info": {
@@ -145,7 +148,6 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
     in_body = {name: key for name, key in keys.items() if route.has_body and name not in route.in_query}
     ids = {name: route.example.get(name, f"example-{name.removesuffix('_id')}") for name in route.ids}
     once = [wire.REQUEST_HEADER] * ("request_key" in route.hints)
-    error = _json(types_.of_fields({"error": Error}))
     operation: JsonObject = {
         "operationId": route.name,
         "tags": [route.group or "store"],
@@ -157,21 +159,29 @@ def _operation(route: Route, types_: _Types) -> JsonObject:
                 for name in ids
             ),
             *(_query(name, keys[name], name in required, route) for name in keys if name not in in_body),
-            *(
-                {"in": "header", "name": name, "schema": types_.of_key(name, Key(name, str, None))}
-                for name in (*route.headers.values(), *once, wire.SUBJECT_HEADER)
-            ),
+            *(_header(name, types_) for name in (*route.headers.values(), *once)),
         ],
-        "responses": {
-            **_success(route, types_),
-            **{str(status): {"description": "An error.", **error} for status in _ERROR_STATUSES},
-        },
+        "responses": _success(route, types_),
     }
     if in_body:
         example = {name: value for name, value in route.example.items() if name in keys}
         body = {**_object(in_body, required), "additionalProperties": False}
         operation["requestBody"] = {"required": bool(required), **_json(body, example=example)}
     return operation
+
+
+def _shared(operation: JsonObject, types_: _Types) -> JsonObject:
+    """Add the header and the errors that every operation has."""
+    error = {"description": "An error.", **_json(types_.of_fields({"error": Error}))}
+    return {
+        **operation,
+        "parameters": [*operation["parameters"], _header(wire.SUBJECT_HEADER, types_)],
+        "responses": {**operation["responses"], **{str(status): error for status in _ERROR_STATUSES}},
+    }
+
+
+def _header(name: str, types_: _Types) -> JsonObject:
+    return {"in": "header", "name": name, "schema": types_.of_key(name, Key(name, str, None))}
 
 
 def _repeatable(route: Route) -> bool | str:

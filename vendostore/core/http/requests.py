@@ -5,7 +5,7 @@ from urllib.parse import unquote_to_bytes
 
 from django.http import HttpRequest, UnreadablePostError
 
-from vendostore.contract.asgi import AsgiScope
+from vendostore.contract.asgi import AsgiScope, Receive
 from vendostore.contract.errors import TooLarge, invalid
 from vendostore.core.conf import conf
 
@@ -38,6 +38,18 @@ def check_raw_path(raw_path: bytes) -> None:
         unquote_to_bytes(raw_path).decode()
     except UnicodeError:
         raise invalid("path", "must be percent-encoded UTF-8") from None
+
+
+def check_wsgi_target(request: HttpRequest) -> None:
+    """A WSGI host has no wrapper to check the path. Its server gives it under one of these names."""
+    if target := request.META.get("RAW_URI") or request.META.get("REQUEST_URI"):
+        check_raw_path(target.partition("?")[0].encode("latin-1"))
+
+
+async def departure(receive: Receive) -> None:
+    """Returns when the client has left."""
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 def body_of(request: HttpRequest) -> bytes:

@@ -15,12 +15,13 @@ from vendostore.contract.errors import Unavailable, VendostoreError
 from vendostore.contract.limits import KIB
 from vendostore.core.auth.principals import Principal
 from vendostore.core.http.admission import admit, authenticate, with_length
+from vendostore.core.http.endpoints import Endpoint
 from vendostore.core.http.lanes import acting_for, lanes
 from vendostore.core.http.replies import error_reply, no_such_route, send_reply
-from vendostore.core.http.requests import check_raw_path
+from vendostore.core.http.requests import check_raw_path, departure
 from vendostore.core.http.routes import Route
 from vendostore.core.http.spooling import Upload
-from vendostore.core.http.viewsets import url_patterns
+from vendostore.core.http.viewsets import route_patterns
 from vendostore.core.waiting.stopping import first_of, until_stopping
 
 # In the scope of a request that was not admitted: the error that our view would give.
@@ -51,16 +52,8 @@ async def serve_rest(
         await application(with_length(scope, body), replaying(body, receive), keep)
 
     try:
-        check_raw_path(scope.get("raw_path") or b"")
-        try:
-            if found is None:
-                raise no_such_route(scope["path"])
-            principal = await authenticate(scope)
-        except Unavailable:
-            raise
-        except VendostoreError as refusal:
-            # A host may have routes of its own here, or middleware that answers or logs such requests.
-            await application({**scope, REFUSAL: refusal}, receive, send)
+        principal = await _identify(application, found is not None, scope, receive, send)
+        if principal is None or found is None:
             return
         if (route := found.by_method.get(scope["method"])) and route.waits:
             query = scope["query_string"].decode("latin-1")
@@ -79,6 +72,33 @@ async def serve_rest(
         await send_reply(error_reply(error), send)
 
 
+async def serve_endpoint(
+    application: AsgiApp, endpoint: Endpoint, name: str, scope: AsgiScope, receive: Receive, send: Send
+) -> None:
+    try:
+        if principal := await _identify(application, True, scope, receive, send):
+            await endpoint.serve(principal, name, scope, receive, send)
+    except VendostoreError as error:
+        await send_reply(error_reply(error), send)
+
+
+async def _identify(
+    application: AsgiApp, is_ours: bool, scope: AsgiScope, receive: Receive, send: Send
+) -> Principal | None:
+    """None if the request was refused, and so passed to the host."""
+    check_raw_path(scope.get("raw_path") or b"")
+    try:
+        if not is_ours:
+            raise no_such_route(scope["path"])
+        return await authenticate(scope)
+    except Unavailable:
+        raise
+    except VendostoreError as refusal:
+        # A host may have routes of its own here, or middleware that answers or logs such requests.
+        await application({**scope, REFUSAL: refusal}, receive, send)
+        return None
+
+
 async def _hold(
     route: Route, principal: Principal, seconds: float, arguments: Mapping[str, object], receive: Receive
 ) -> bool:
@@ -89,17 +109,13 @@ async def _hold(
         with contextlib.suppress(VendostoreError):
             await getattr(route.store(principal), f"a{route.waits}")(timeout=seconds, **arguments)
 
-    async def departure() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-
     with lanes().waits.holding_one(principal.subject), acting_for(principal.subject):
         async with until_stopping():
-            left = asyncio.ensure_future(departure())
+            left = asyncio.ensure_future(departure(receive))
             return await first_of(news(), left) is not left
     return True
 
 
 @functools.cache
 def _resolver() -> URLResolver:
-    return URLResolver(RoutePattern("/v1/"), url_patterns())
+    return URLResolver(RoutePattern("/v1/"), route_patterns())

@@ -101,7 +101,7 @@ class Route:
         """The call's arguments. Only their keys are checked here: the values are the store's business."""
         codec.check_value_count(body, conf())
         in_body = codec.parse(body, "body", conf()) if body else {}
-        given, elsewhere = (in_body, _parse(query)) if self.has_body else (_parse(query), in_body)
+        given, elsewhere = (in_body, parse_query(query)) if self.has_body else (parse_query(query), in_body)
         check_keys(elsewhere, "", self.in_query, ())
         given = check_keys(given, "", self.keys, self.required) | elsewhere
         if not self.has_body:
@@ -119,7 +119,7 @@ def alternatives(kind: Any) -> tuple[Any, ...]:
     return typing.get_args(kind) if typing.get_origin(kind) in (typing.Union, types.UnionType) else (kind,)
 
 
-def _parse(query: str) -> dict[str, str]:
+def parse_query(query: str) -> dict[str, str]:
     if query.count("&") >= _MAX_PARAMETERS:
         raise invalid("query", "has too many parameters")
     given: dict[str, str] = {}

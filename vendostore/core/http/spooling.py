@@ -50,6 +50,15 @@ class Spool:
         self._file.seek(start)
         return self._file.read(length)
 
+    async def send_body(self, send: Send, *, is_last: bool) -> None:
+        """Raises `TimeoutError` if the client stops reading."""
+        for start in range(0, self.size or 1, _IN_MEMORY_BYTES):
+            chunk, more = self.read(start, _IN_MEMORY_BYTES), start + _IN_MEMORY_BYTES < self.size
+            async with asyncio.timeout(STALL_SECONDS + 1):
+                await send({"type": "http.response.body", "body": chunk, "more_body": more or not is_last})
+            if more:
+                await asyncio.sleep(0)  # A fast reader never makes `send` wait.
+
 
 class Upload(Spool):
     async def receive(self, scope: AsgiScope, receive: Receive, max_bytes: int | None = None) -> bool:
@@ -94,11 +103,6 @@ class Reply(Spool):
         if self._start is None:
             return
         with contextlib.suppress(TimeoutError):
-            for start in range(0, self.size or 1, _IN_MEMORY_BYTES):
-                chunk, more = self.read(start, _IN_MEMORY_BYTES), start + _IN_MEMORY_BYTES < self.size
-                async with asyncio.timeout(STALL_SECONDS + 1):
-                    if start == 0:
-                        await send(self._start)
-                    await send({"type": "http.response.body", "body": chunk, "more_body": more})
-                if more:
-                    await asyncio.sleep(0)  # A fast reader never makes `send` wait.
+            async with asyncio.timeout(STALL_SECONDS + 1):
+                await send(self._start)
+            await self.send_body(send, is_last=True)

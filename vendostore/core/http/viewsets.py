@@ -12,6 +12,7 @@ from django.db import connections
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 from django.utils.text import camel_case_to_spaces
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import viewsets
 from rest_framework.request import Request
 
@@ -21,8 +22,9 @@ from vendostore.contract.knowledge import CallOptions, Usage
 from vendostore.core.auth import credentials
 from vendostore.core.auth.principals import Principal
 from vendostore.core.domains import domains
+from vendostore.core.http.endpoints import endpoints
 from vendostore.core.http.replies import error_reply, json_reply
-from vendostore.core.http.requests import body_of, check_raw_path
+from vendostore.core.http.requests import body_of, check_wsgi_target
 from vendostore.core.http.routes import Route, alternatives
 
 View = TypeVar("View", bound=Callable[..., HttpResponseBase])
@@ -81,9 +83,21 @@ class StoreViewSet(viewsets.ViewSet):
         raise MethodNotAllowed(f"This route takes {', '.join(self.allowed_methods)}.")
 
 
-@functools.cache
 def url_patterns() -> list[URLPattern]:
-    """Of every app's routes, relative to `/v1/`, with and without a last slash."""
+    """Of every app's routes and endpoints, relative to `/v1/`."""
+    views = {folder: csrf_exempt(each.view) for folder, each in endpoints().items()}
+    for view in views.values():
+        # As DRF marks its own views.
+        vars(view)["login_required"] = False
+    return [
+        *route_patterns(),
+        *(path(f"{folder}/<path:name>", outside_transactions(view)) for folder, view in views.items()),
+    ]
+
+
+@functools.cache
+def route_patterns() -> list[URLPattern]:
+    """With and without a last slash."""
     by_path: defaultdict[str, dict[str, Route]] = defaultdict(dict)
     for route in (route for domain in domains() for route in domain.routes()):
         by_path[route.path][route.method] = route
@@ -103,9 +117,7 @@ def outside_transactions(view: View) -> View:
 
 
 def _arguments(route: Route, request: HttpRequest, principal: Principal) -> dict[str, Any]:
-    # A WSGI host has no wrapper to check this. Its server gives the target under one of these names.
-    if target := request.META.get("RAW_URI") or request.META.get("REQUEST_URI"):
-        check_raw_path(target.partition("?")[0].encode("latin-1"))
+    check_wsgi_target(request)
     body = body_of(request)
     arguments = route.read(request.META.get("QUERY_STRING", ""), body)
     headers = {

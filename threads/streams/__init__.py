@@ -1,0 +1,1 @@
+"""Streams: their tables, the store, live readers, and the Durable Streams protocol."""

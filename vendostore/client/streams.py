@@ -1,0 +1,196 @@
+"""Streams over the Durable Streams protocol. A reader long-polls, which every host serves."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx
+
+from vendostore.client.decoding import read_reply
+from vendostore.client.operations import Remote
+from vendostore.client.transport import CONNECT_SECONDS, Transport
+from vendostore.contract.errors import NotFound, Unavailable, VendostoreError
+from vendostore.contract.stream_values import (
+    JSON,
+    NOW,
+    START,
+    Append,
+    Appended,
+    Chunk,
+    Stream,
+    check_append,
+    check_content_type,
+    check_label,
+    check_lifetime,
+    check_stream_name,
+    is_json,
+)
+from vendostore.contract.streams import HOLD_SECONDS, Feed, Streams
+
+_POLL_TIMEOUT = httpx.Timeout(HOLD_SECONDS + 10, connect=CONNECT_SECONDS)
+
+
+class StreamsClient(Remote, Streams):
+    def create(
+        self,
+        name: str,
+        *,
+        content_type: str = JSON,
+        ttl_seconds: int | None = None,
+        expires_at: datetime | None = None,
+    ) -> Stream:
+        target = _target(name)
+        check_lifetime(ttl_seconds, expires_at)
+        headers = {
+            "Content-Type": check_content_type(content_type),
+            "Stream-TTL": ttl_seconds,
+            "Stream-Expires-At": expires_at and expires_at.isoformat(),
+        }
+        return _stream(name, self._send("PUT", target, headers))
+
+    def get(self, name: str) -> Stream | None:
+        while not (reply := self._send("HEAD", _target(name))).is_success:
+            # The refusal of a HEAD has no body to say why, and a mistyped URL must not read as no stream.
+            try:
+                self.read(name, NOW)
+            except NotFound as error:
+                if "route" in error.details:
+                    raise
+                return None
+            if reply.status_code != 404:
+                read_reply(reply)
+        return _stream(name, reply)
+
+    def read(self, name: str, offset: str = START) -> Chunk:
+        return _chunk(self._send("GET", _target(name, offset=check_label(offset, "offset"))))
+
+    def delete(self, name: str) -> None:
+        self._send("DELETE", _target(name), repeatable=False)
+
+    def write(self, name: str, append: Append) -> Appended:
+        target = _target(name)
+        data, content_type, close, producer, seq = check_append(append)
+        headers: dict[str, object] = {
+            "Content-Type": content_type,
+            "Stream-Closed": "true" if close else None,
+            "Stream-Seq": seq,
+        }
+        if producer:
+            headers |= zip(("Producer-Id", "Producer-Epoch", "Producer-Seq"), producer, strict=True)
+        reply = self._send("POST", target, headers, data, repeatable=bool(producer) or not (data or seq))
+        reached = reply.headers.get("Producer-Seq")
+        return Appended(
+            reply.headers["Stream-Next-Offset"],
+            "Stream-Closed" in reply.headers,
+            reply.status_code == 200 if producer else bool(data),
+            None if reached is None else int(reached),
+        )
+
+    def feed(self, name: str, offset: str) -> Feed:
+        return _Polls(self._http, check_stream_name(name), check_label(offset, "offset"))
+
+    def _send(
+        self,
+        method: str,
+        target: str,
+        headers: Mapping[str, object] | None = None,
+        content: bytes = b"",
+        repeatable: bool = True,
+    ) -> httpx.Response:
+        given = {name: str(value) for name, value in (headers or {}).items() if value is not None}
+        exchange = _Exchange(self._http, content)
+        reply: httpx.Response = exchange.send(method, target, repeatable=repeatable, headers=given)
+        return reply
+
+
+class _Exchange(Transport):
+    """One request under the transport's rules for retries, whose body and reply are not JSON."""
+
+    def __init__(self, http: Transport, content: bytes) -> None:
+        self.connections, self.headers, self._content = http.connections, http.headers, content
+
+    def _send_once(self, method: str, target: str, content: bytes | None, headers: dict[str, str]) -> Any:
+        root, client = self.connections.root, self.connections.client
+        with _reaching(root):
+            reply = client.request(method, root + target, content=self._content, headers=headers)
+        return reply if method == "HEAD" and reply.is_client_error else _checked(reply)
+
+
+class _Polls(Feed):
+    def __init__(self, http: Transport, name: str, offset: str) -> None:
+        self._http, self._name, self._offset = http, name, offset
+        self._async_client: httpx.AsyncClient | None = None
+
+    def next(self, seconds: float) -> Chunk:
+        with _reaching(self._http.connections.root):
+            return self._advance(self._http.connections.client.get(**self._request(seconds)))
+
+    async def anext(self, seconds: float) -> Chunk:
+        self._async_client = self._async_client or httpx.AsyncClient(verify=self._http.connections.verify)
+        with _reaching(self._http.connections.root):
+            return self._advance(await self._async_client.get(**self._request(seconds)))
+
+    def close(self) -> None:
+        """The blocking polls use the store's connections."""
+
+    async def aclose(self) -> None:
+        if self._async_client:
+            await self._async_client.aclose()
+
+    def _request(self, seconds: float) -> dict[str, Any]:
+        # "now" is turned into an offset first: a poll from it that broke off would lose what came meanwhile.
+        hold = 0 if self._offset == NOW else seconds
+        target = _target(self._name, live="long-poll", offset=self._offset, timeout=f"{hold:.3f}")
+        url = self._http.connections.root + target
+        return {"url": url, "headers": self._http.headers, "timeout": _POLL_TIMEOUT}
+
+    def _advance(self, reply: httpx.Response) -> Chunk:
+        chunk = _chunk(_checked(reply))
+        self._offset = chunk.offset
+        return chunk
+
+
+@contextlib.contextmanager
+def _reaching(root: str) -> Iterator[None]:
+    try:
+        yield
+    except httpx.RequestError as error:
+        raise Unavailable(f"{root} did not answer ({type(error).__name__}: {error}).") from error
+
+
+def _checked(reply: httpx.Response) -> httpx.Response:
+    if not reply.is_success:
+        read_reply(reply)
+    if reply.request.method != "DELETE" and "Stream-Next-Offset" not in reply.headers:
+        raise VendostoreError(f"{reply.url.netloc.decode()} answered, but not as vendostore does.")
+    return reply
+
+
+def _target(name: str, **query: str) -> str:
+    path = f"/stream/{quote(check_stream_name(name))}"
+    return f"{path}?{urlencode(query)}" if query else path
+
+
+def _stream(name: str, reply: httpx.Response) -> Stream:
+    ttl, expiry = reply.headers.get("Stream-TTL"), reply.headers.get("Stream-Expires-At")
+    return Stream(
+        name=name,
+        content_type=reply.headers["Content-Type"],
+        offset=reply.headers["Stream-Next-Offset"],
+        closed="Stream-Closed" in reply.headers,
+        ttl_seconds=None if ttl is None else int(ttl),
+        expires_at=None if expiry is None else datetime.fromisoformat(expiry),
+    )
+
+
+def _chunk(reply: httpx.Response) -> Chunk:
+    content_type = reply.headers.get("Content-Type", "")
+    return Chunk(
+        data=reply.content or (b"[]" if is_json(content_type) else b""),
+        content_type=content_type,
+        offset=reply.headers["Stream-Next-Offset"],
+        up_to_date="Stream-Up-To-Date" in reply.headers,
+        closed="Stream-Closed" in reply.headers,
+    )
