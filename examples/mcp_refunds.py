@@ -6,10 +6,12 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import InputRequiredResult
 
 import vendostore
+from vendostore.contract.questions import NO_CONTENT
 from vendostore.mcp import inbox_link, present
 
 
-def refund_server(store: vendostore.Vendostore, base_url: str) -> MCPServer:
+def refund_server(store: vendostore.Vendostore, base_url: str, approver: str | None = None) -> MCPServer:
+    """With an `approver`, that subject decides, and the user cannot."""
     server: MCPServer = MCPServer("refunds")
 
     async def pay(tool_input: dict[str, Any], answer: object) -> str:
@@ -22,15 +24,27 @@ def refund_server(store: vendostore.Vendostore, base_url: str) -> MCPServer:
         # The same call again finds the same question, so a refund is asked about and paid at most once.
         # That also makes a decline or an expiry final: to ask anew, put an attempt number in the id.
         call = await store.elicitation.aset_pending_fallback(
-            f"refund-{order}-{euros}", "refunds", "refund", arguments, message, ttl_seconds=600
+            f"refund-{order}-{euros}",
+            "refunds",
+            "refund",
+            arguments,
+            message,
+            NO_CONTENT,
+            ttl_seconds=600,
+            approver=approver,
         )
         question = await present(ctx, store, call)
         if isinstance(question, InputRequiredResult):
             return question
         if question.status == "pending":
-            return f"Ask the user to approve at {inbox_link(base_url, question)}, then call this again."
+            link = inbox_link(base_url, question)
+            return f"Waiting for {approver or 'the user'} to approve at {link}. Then call this again."
         outcome = await store.elicitation.aresume(call.id, pay)
-        return str(outcome.result) if outcome.success else f"Not refunded: {outcome.error}."
+        if outcome.success:
+            return str(outcome.result)
+        if question.status == "accept":
+            return f"Approved, but it is not known whether it was paid: {outcome.error}."
+        return f"Not refunded: {outcome.error}." + (f" Reason: {outcome.reason}" if outcome.reason else "")
 
     return server
 

@@ -90,6 +90,16 @@ async def post(http, server, method, params, version=MODERN, capabilities=None):
     return await http.post(f"{server.url}/mcp", content=body, headers=headers)
 
 
+async def shake_hands(http, server, version, capabilities):
+    """Connect as a client of an older revision does. `http` then sends the session id, if it got one."""
+    client = {"name": "old", "version": "1"}
+    hello = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": client}
+    reply = await post(http, server, "initialize", hello, version)
+    assert reply.json()["result"]["protocolVersion"] == version
+    if "Mcp-Session-Id" in reply.headers:
+        http.headers["Mcp-Session-Id"] = reply.headers["Mcp-Session-Id"]
+
+
 async def post_call(http, server, tool, arguments, version=MODERN):
     reply = await post(http, server, "tools/call", {"name": tool, "arguments": arguments}, version)
     assert reply.status_code == 200, reply.text

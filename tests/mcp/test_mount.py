@@ -26,11 +26,13 @@ from tests.mcp.clients import (
     post,
     post_call,
     refusal,
+    shake_hands,
     tool_names,
     value_of,
 )
 from tests.support.servers import make_key
 from tests.support.waiting import wait_until
+from vendostore.contract.errors import Busy
 from vendostore.core.asgi import wrap
 from vendostore.core.auth import credentials
 from vendostore.core.auth.keys import create_key, revoke_key
@@ -89,16 +91,47 @@ async def test_a_key_gets_only_the_tools_of_its_scopes(host, key, subject, scope
 
 
 @pytest.mark.parametrize("version", HANDSHAKE_PROTOCOL_VERSIONS)
-async def test_older_revisions_get_the_fallback(host, key, version):
-    client = {"name": "old", "version": "1"}
-    hello = {"protocolVersion": version, "capabilities": {"elicitation": {}}, "clientInfo": client}
+@pytest.mark.parametrize(
+    ("capabilities", "may_relay"),
+    [
+        ({}, True),
+        ({"elicitation": {"url": {}}}, True),
+        ({"elicitation": {}}, False),
+        ({"elicitation": {"form": {}, "url": {}}}, False),
+        pytest.param(None, False, id="no handshake"),
+    ],
+    ids=str,
+)
+async def test_an_older_revision_gets_the_link_and_relays_only_if_it_has_no_forms(
+    host, key, local, version, capabilities, may_relay
+):
     async with http_client(key, transport=host) as http:
-        reply = await post(http, HOST, "initialize", hello, version)
-        assert reply.json()["result"]["protocolVersion"] == version
-        assert "mcp-session-id" not in reply.headers
-        id = (await post_call(http, HOST, "ask_user", QUESTION, version))["question_id"]
-        declined = {"question_id": id, "status": "decline"}
-        assert (await post_call(http, HOST, "relay_answer", declined, version))["status"] == "decline"
+        if capabilities is not None:
+            await shake_hands(http, HOST, version, capabilities)
+        tools = (await post(http, HOST, "tools/list", {}, version)).json()["result"]["tools"]
+        pending = await post_call(http, HOST, "ask_user", QUESTION, version)
+        id = pending["question_id"]
+        await post_call(http, HOST, "relay_answer", {"question_id": id, "status": "decline"}, version)
+    assert id in pending["inbox_url"]
+    assert ("relay_answer" in [each["name"] for each in tools]) == may_relay
+    assert ("relay_answer" in pending["next_step"]) == may_relay
+    assert local.elicitation.get(id).status == ("decline" if may_relay else "pending")
+
+
+async def test_a_worker_that_is_busy_once_the_question_is_stored_reports_it_as_pending(
+    host, key, local, monkeypatch
+):
+    async def busy(*_):
+        raise Busy.of("calls", is_callers=True)
+
+    async with connect(HOST, key, transport=host, elicitation_callback=Person()) as client:
+        asked = await one_round(client, QUESTION)
+        monkeypatch.setattr(mount.LocalVendostore, "adescribe", busy)
+        # An answer that was not recorded is an error, so that it can be sent again.
+        assert (await one_round(client, QUESTION, asked, accept(euros=4))).is_error
+        pending = await call(client, "ask_user", **{**QUESTION, "session_id": "s2"})
+    assert (pending["status"], pending["question_id"]) == ("pending", local.elicitation.get_pending("s2").id)
+    assert pending["question_id"] in pending["inbox_url"]
 
 
 @pytest.mark.parametrize(
@@ -228,6 +261,15 @@ async def test_a_stopping_server_ends_held_calls_and_another_carries_on(server, 
         assert value_of(await one_round(client, LINK, retry))["status"] == "accept"
 
 
-def test_the_sdk_is_not_loaded_at_start_up(database):
-    script = "import sys, vendostore.standalone.asgi; assert 'mcp' not in sys.modules"
+def test_the_sdk_is_loaded_before_the_first_request(database):
+    script = "import sys, vendostore.standalone.asgi; assert 'vendostore.mcp.server' in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_commands_and_scripts_do_not_load_the_sdk(database):
+    script = (
+        "import sys, vendostore; vendostore.open(subject='a').describe(); "
+        "from django.core.management import call_command; call_command('check'); "
+        "assert 'mcp' not in sys.modules"
+    )
     subprocess.run([sys.executable, "-c", script], check=True)

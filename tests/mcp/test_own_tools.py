@@ -13,7 +13,8 @@ from mcp.types import ElicitResult, InputRequiredResult
 import vendostore
 from examples.mcp_refunds import refund_server
 from tests.mcp.clients import AMOUNT, Person, accept, one_round
-from vendostore.mcp import ask
+from vendostore.contract.errors import Invalid
+from vendostore.mcp import ask, present
 
 
 @pytest.fixture(params=["local", "remote"])
@@ -21,12 +22,12 @@ def own_store(request):
     return request.getfixturevalue(request.param)
 
 
-def shop(store):
+def shop(store, **options):
     server = MCPServer("shop", request_state_security=RequestStateSecurity(keys=["k" * 32]))
 
     @server.tool()
     async def refund(order: int, ctx: Context, question_id: str | None = None) -> str | InputRequiredResult:
-        question = await ask(ctx, store, "s1", f"Refund order {order}?", AMOUNT, id=question_id)
+        question = await ask(ctx, store, "s1", f"Refund order {order}?", AMOUNT, id=question_id, **options)
         if isinstance(question, InputRequiredResult):
             return question
         return question.id if question.status == "pending" else f"{question.status} {question.content}"
@@ -86,6 +87,64 @@ async def test_the_example_links_to_the_inbox_for_a_client_without_forms(own_sto
         assert "http://localhost/inbox/question/?subject=" in await text(client, "refund", order=7, euros=40)
         local.elicitation.publish_result("refund-7-40", None, {"status": "accept"})
         assert await text(client, "refund", order=7, euros=40) == "Refunded 40 EUR for order 7."
+
+
+async def test_a_question_for_another_approver_is_not_shown_to_the_owner(server, service_key, local, subject):
+    person, options = Person(accept(euros=40)), {"approver": "boss", "thread_id": "t1", "context": "Late."}
+    with vendostore.connect(server.url, service_key, subject=subject) as remote:
+        for store in (local, remote):
+            async with Client(shop(store, **options), elicitation_callback=person) as client:
+                stored = local.elicitation.get(await text(client, "refund", order=7))
+            assert {name: getattr(stored, name) for name in options} == options
+            assert (stored.status, person.shown) == ("pending", [])
+
+
+async def test_an_owner_who_is_the_approver_gets_the_form_with_its_context(local, subject):
+    person = Person(accept(euros=40))
+    async with Client(shop(local, approver=subject, context="Late."), elicitation_callback=person) as client:
+        assert await text(client, "refund", order=7) == "accept {'euros': 40}"
+    assert person.shown[0].message == "Refund order 7?\n\nLate."
+
+
+async def test_an_approvers_form_answers_the_owners_question_and_not_their_own_of_that_id(
+    own_store, local, subject
+):
+    customer = local.as_subject(f"customer-of-{subject}").elicitation
+    asked = customer.set_pending("s1", "Refund?", id="q", approver=subject)
+    local.elicitation.set_pending("s1", "Something else?", id="q")
+    desk = MCPServer("desk")
+
+    @desk.tool()
+    async def review(ctx: Context) -> str | InputRequiredResult:
+        question = await present(ctx, own_store, await own_store.elicitation.aget("q", owner=asked.subject))
+        return question if isinstance(question, InputRequiredResult) else question.status
+
+    async with Client(desk, elicitation_callback=Person(accept())) as client:
+        assert await text(client, "review") == "accept"
+    assert (customer.get("q").status, local.elicitation.get("q").status) == ("accept", "pending")
+
+
+async def test_the_example_waits_for_its_approver_and_passes_on_their_reason(local, subject):
+    person, boss = Person(accept()), local.as_subject("boss").elicitation
+    async with Client(
+        refund_server(local, "http://localhost", "boss"), elicitation_callback=person
+    ) as client:
+        assert (await text(client, "refund", order=7, euros=40)).startswith("Waiting for boss")
+        with pytest.raises(Invalid):  # It would be ignored, and 40 paid.
+            boss.publish_result(
+                "refund-7-40", None, {"status": "accept", "content": {"euros": 1}}, owner=subject
+            )
+        boss.publish_result("refund-7-40", None, {"status": "decline", "reason": "Used."}, owner=subject)
+        assert await text(client, "refund", order=7, euros=40) == "Not refunded: decline. Reason: Used."
+    assert person.shown == []
+
+
+async def test_the_example_does_not_deny_a_refund_whose_runner_failed(local):
+    async with Client(refund_server(local, "http://localhost")) as client:
+        await text(client, "refund", order=7, euros=40)
+        local.elicitation.publish_result("refund-7-40", None, {"status": "accept"})
+        local.elicitation.publish_fallback_result("refund-7-40", success=False, error="timed out")
+        assert "not known whether it was paid: timed out" in await text(client, "refund", order=7, euros=40)
 
 
 async def test_a_store_whose_key_cannot_answer_shows_no_form(server, agent_key, local):

@@ -23,7 +23,9 @@ from tests.mcp.clients import (
     http_client,
     one_round,
     post,
+    post_call,
     refusal,
+    shake_hands,
     tool_names,
     value_of,
 )
@@ -166,6 +168,81 @@ async def test_a_model_whose_client_has_forms_cannot_answer_for_the_user(server,
     assert local.elicitation.get_pending("s1") == question
 
 
+async def test_what_an_older_client_declared_holds_on_another_worker_after_the_first_is_killed(
+    server, start_server, key, local
+):
+    doomed, old = start_server(), "2025-11-25"
+    answer = {"question_id": local.elicitation.set_pending("s1", "Go?").id, "status": "accept"}
+    async with http_client(key) as with_forms, http_client(key) as without:
+        await shake_hands(with_forms, doomed, old, {"elicitation": {"form": {}}})
+        await shake_hands(without, doomed, old, {})
+        doomed.kill()
+        refused = await post_call(with_forms, server, "relay_answer", answer, old)
+        assert refused["error"]["code"] == "forbidden"
+        assert (await post_call(without, server, "relay_answer", answer, old))["status"] == "accept"
+
+
+@pytest.mark.parametrize("person", [None, Person()], ids=["no forms", "forms"])
+async def test_the_official_client_on_an_older_revision_relays_only_without_forms(server, key, person):
+    async with connect(server, key, mode="legacy", elicitation_callback=person) as client:
+        assert ("relay_answer" in await tool_names(client)) == (person is None)
+
+
+async def test_questions_asked_at_once_in_one_session_each_get_their_answer(server, key):
+    amounts = range(4)
+    all_shown = asyncio.Barrier(len(amounts))
+
+    async def person(context, params):
+        await all_shown.wait()
+        return accept(euros=int(params.message))
+
+    async with connect(server, key, elicitation_callback=person) as client:
+        answers = await asyncio.gather(
+            *(call(client, "ask_user", **{**QUESTION, "message": str(each)}) for each in amounts)
+        )
+    assert [(each["status"], each["content"]) for each in answers] == [
+        ("accept", {"euros": each}) for each in amounts
+    ]
+
+
+async def test_asking_cancels_nothing_and_takes_the_sessions_slot_when_it_is_free(server, agent_key, local):
+    programs = local.elicitation.set_pending("s1", "From the program.")
+    async with connect(server, agent_key) as client:
+        beside = (await call(client, "ask_user", **QUESTION))["question_id"]
+        assert local.elicitation.get_pending("s1") == programs
+        local.elicitation.delete_pending("s1")
+        later = (await call(client, "ask_user", **QUESTION))["question_id"]
+    assert local.elicitation.get_pending("s1").id == later
+    assert [each.id for each in local.elicitation.list(status="pending").items] == [beside, later]
+
+
+async def test_a_reason_is_relayed_and_heard(server, key, local):
+    async with connect(server, key) as client:
+        id = (await call(client, "ask_user", **QUESTION))["question_id"]
+        relayed = await call(client, "relay_answer", question_id=id, status="decline", reason="Too much.")
+        assert await call(client, "wait_for_answer", question_id=id) == relayed
+    assert relayed["reason"] == local.elicitation.get(id).reason == "Too much."
+
+
+async def test_a_question_for_another_approver_is_not_relayed_and_names_them(server, key, local, subject):
+    boss = f"boss-of-{subject}"
+    parked = local.elicitation.set_pending_fallback(
+        "c1", "s1", "refund", {"euros": 40}, "Refund?", approver=boss, input_schema=AMOUNT
+    )
+    async with connect(server, key) as client:
+        for status in ("accept", "decline", "cancel"):
+            error = await refusal(client, "relay_answer", question_id="c1", status=status)
+            assert (error["code"], error["details"]) == ("forbidden", {"approver": boss})
+        pending = await call(client, "wait_for_answer", question_id="c1", wait_seconds=0)
+        assert (pending["status"], pending["approver"]) == ("pending", boss)
+        assert "relay_answer" not in pending["next_step"]
+
+        changed = {"status": "accept", "tool_input": {"euros": 10}, "reason": "Used.", "person": "p-7"}
+        local.as_subject(boss).elicitation.publish_result("c1", None, changed, owner=parked.subject)
+        answer = await call(client, "wait_for_answer", question_id="c1")
+    assert answer.items() >= {**changed, "edited": True}.items()
+
+
 async def test_a_relayed_answer_is_checked_and_the_first_wins(server, key):
     async with connect(server, key) as client:
         pending = await call(client, "ask_user", **QUESTION)
@@ -182,7 +259,7 @@ async def test_a_response_without_a_state_is_no_answer(server, key, local):
     async with connect(server, key, elicitation_callback=Person()) as client:
         asked = await one_round(client, QUESTION)
         await one_round(client, QUESTION, asked.model_copy(update={"request_state": None}), accept(euros=1))
-    assert [each.status for each in local.elicitation.list().items] == ["cancel", "pending"]
+    assert [each.status for each in local.elicitation.list().items] == ["pending", "pending"]
 
 
 async def test_a_replayed_state_cannot_change_the_answer(server, key, local):

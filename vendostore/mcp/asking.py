@@ -3,14 +3,20 @@
 import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ElicitResult, InputRequiredResult
 
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import AlreadyResolved, Invalid, VendostoreError
+from vendostore.contract.errors import (
+    AlreadyExists,
+    AlreadyPending,
+    AlreadyResolved,
+    Invalid,
+    VendostoreError,
+)
 from vendostore.contract.fields import storable
 from vendostore.contract.questions import Question
 from vendostore.contract.store import Vendostore
@@ -50,6 +56,9 @@ async def ask(
     url: str | None = None,
     id: str | None = None,
     ttl_seconds: float | None = None,
+    approver: str | None = None,
+    thread_id: str | None = None,
+    context: str | None = None,
 ) -> Question | InputRequiredResult:
     """Ask the user from inside an MCP tool. `url` asks them to open a page instead of filling in a form.
 
@@ -57,11 +66,24 @@ async def ask(
     again, on any worker. Otherwise you get the question. If it is still `pending`, give the model its id
     and `inbox_link`, and pass that id back as `id` on the next call, which then waits a while. An id that
     belongs to a different question is refused. The store's errors are raised as `ToolError`.
+
+    `approver`, `thread_id` and `context` are as for `set_pending`. A question for another subject is not
+    shown to this client: it stays `pending` until its approver answers.
     """
     with _as_tool_errors():
         returning = id is not None and ctx.request_state is None and await store.elicitation.aget(id)
         question = await store_question(
-            ctx, store, session_id, message, requested_schema, url, id, ttl_seconds
+            ctx,
+            store,
+            session_id,
+            message,
+            requested_schema,
+            url,
+            id,
+            ttl_seconds=ttl_seconds,
+            approver=approver,
+            thread_id=thread_id,
+            context=context,
         )
         reply = await take_round(ctx, store, question, store.elicitation.await_result)
         if returning and isinstance(reply, Question):
@@ -70,9 +92,10 @@ async def ask(
 
 
 async def present(ctx: ToolContext, store: Vendostore, question: Question) -> Question | InputRequiredResult:
-    """As `ask`, for a question or a parked call that you have just stored or read."""
+    """As `ask`, for a question or a parked call that you have just stored, or read as its approver."""
     with _as_tool_errors():
-        return await take_round(ctx, store, question, store.elicitation.await_result)
+        wait = functools.partial(store.elicitation.await_result, owner=question.subject)
+        return await take_round(ctx, store, question, wait)
 
 
 def inbox_link(base_url: str, question: Question) -> str:
@@ -89,18 +112,31 @@ async def store_question(
     requested_schema: JsonObject | None,
     url: str | None,
     id: str | None,
-    ttl_seconds: float | None,
+    **options: Any,
 ) -> Question:
-    """Every round stores it again: the store then gives the first one, and refuses it if it has changed."""
-    return await store.elicitation.aset_pending(
+    """Store it as the session's pending question or, if there is one, beside that. It cancels none.
+
+    Every round stores it again: the store then gives the first one, and refuses it if it has changed.
+    """
+    set_pending = functools.partial(
+        store.elicitation.aset_pending,
         session_id,
         message,
         requested_schema,
         id=_Round.of(ctx).question_id if id is None else id,
         mode="form" if url is None else "url",
         url=url,
-        ttl_seconds=ttl_seconds,
+        **options,
     )
+    try:
+        return await set_pending(replace=False)
+    except (AlreadyPending, AlreadyExists):  # The second, if an earlier round stored it beside another.
+        return await set_pending(exclusive=False)
+
+
+def answerer(question: Question) -> str:
+    """The subject who can accept or decline it."""
+    return question.approver or question.subject
 
 
 async def take_round(
@@ -109,7 +145,7 @@ async def take_round(
     if question.status != "pending" or not can_show(ctx, question.mode) or request_for(question) is None:
         return question
     info = await store.adescribe()
-    if "answer" not in info.scopes:
+    if "answer" not in info.scopes or answerer(question) != info.subject:
         return question
     previous = _Round.of(ctx)
     number = previous.number if previous.question_id == question.id else 0
@@ -123,7 +159,7 @@ async def take_round(
         content = response.content if response.action == "accept" else None
         try:
             result = {"status": response.action, "content": content}
-            return await store.elicitation.apublish_result(question.id, None, result)
+            return await store.elicitation.apublish_result(question.id, None, result, owner=question.subject)
         except Invalid as error:
             return again(question, show=True, notice=f"That answer was not accepted: {error}")
         except AlreadyResolved:

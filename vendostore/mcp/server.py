@@ -1,6 +1,7 @@
 """Serves one authenticated HTTP request through the SDK. Nothing is kept between requests."""
 
 import codecs
+import functools
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -16,6 +17,7 @@ from vendostore.contract.asgi import AsgiScope, Receive, Send, replaying
 from vendostore.contract.errors import VendostoreError
 from vendostore.contract.version import VERSION
 from vendostore.mcp import memory_tools, question_tools
+from vendostore.mcp.handshake import Handshake
 from vendostore.mcp.results import error_result, result_of
 from vendostore.mcp.surrogates import Detour
 from vendostore.mcp.tool import Call, Caller
@@ -42,16 +44,17 @@ class Exchange:
     async def serve(self, body: bytes, scope: AsgiScope, receive: Receive, send: Send) -> None:
         """The host has checked the Host and Origin headers, and read `body` within its limit."""
         detour = Detour(body.removeprefix(codecs.BOM_UTF8))
+        handshake = Handshake(scope, send)
         server = Server(
             _NAME,
             version=VERSION,
             instructions=_INSTRUCTIONS,
             # No tool takes arguments from headers, which spares the SDK a listing before each call.
             get_tool_input_schema=lambda _: None,
-            on_list_tools=self._list_tools,
-            on_call_tool=self._call_tool,
+            on_list_tools=functools.partial(self._list_tools, handshake),
+            on_call_tool=functools.partial(self._call_tool, handshake),
         )
-        server.middleware += [detour, RequestStateBoundary(self._security, default_audience=_NAME)]
+        server.middleware += [detour, handshake, RequestStateBoundary(self._security, default_audience=_NAME)]
         # A manager must be running even when stateless. One for each request needs no lifespan events.
         manager = StreamableHTTPSessionManager(
             server,
@@ -61,18 +64,22 @@ class Exchange:
             max_request_body_size=max(len(body), len(detour.body), 1),
         )
         async with manager.run():
-            await manager.handle_request(scope, replaying(detour.body, receive), send)
+            await manager.handle_request(scope, replaying(detour.body, receive), handshake.send)
 
-    async def _list_tools(self, ctx: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
-        call = Call(self._caller, Context(request_context=ctx))
+    async def _list_tools(
+        self, handshake: Handshake, ctx: ServerRequestContext[Any], _: object
+    ) -> types.ListToolsResult:
+        call = Call(self._caller, Context(request_context=ctx), handshake.declared_no_forms)
         return types.ListToolsResult(
             tools=[each.definition for each in _TOOLS.values() if not each.refusal(call)]
         )
 
     async def _call_tool(
-        self, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
+        self, handshake: Handshake, ctx: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        call = Call(self._caller, Context(request_context=ctx, input_params=params))
+        call = Call(
+            self._caller, Context(request_context=ctx, input_params=params), handshake.declared_no_forms
+        )
         if params.name not in _TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no tool {params.name[:100]!r}.")
         try:

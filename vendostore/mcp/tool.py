@@ -39,6 +39,8 @@ class Caller:
 class Call:
     caller: Caller
     ctx: ToolContext
+    # What a client of an older revision said when it connected.
+    declared_no_forms: bool
 
     @property
     def store(self) -> Vendostore:

@@ -1,9 +1,7 @@
 """Mounts `/mcp`: the host check, credentials, the body limit and the keys of request states."""
 
-import asyncio
 import functools
 import io
-from importlib import import_module
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
@@ -25,6 +23,11 @@ from vendostore.core.http.requests import header
 from vendostore.core.store import LocalVendostore
 from vendostore.core.waiting.stopping import until_stopping
 
+# The SDK takes most of a second to load. Start-up pays that, since a client whose first request is slow
+# falls back to an older revision, and loses its forms.
+from vendostore.mcp.server import Exchange
+from vendostore.mcp.tool import Caller
+
 _JSON_RPC_INVALID_REQUEST = -32600
 
 
@@ -37,18 +40,10 @@ class McpMount:
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
-        self._sdk_loaded = False
 
     async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
         async def handle(body: bytes, keep: Send) -> None:
             codec.check_value_count(body, conf())
-            if not self._sdk_loaded:
-                # This takes a second, which neither start-up nor other requests should pay.
-                await asyncio.to_thread(import_module, "vendostore.mcp.server")
-                self._sdk_loaded = True
-            from vendostore.mcp.server import Exchange
-            from vendostore.mcp.tool import Caller
-
             store = LocalVendostore(principal)
             caller = Caller(
                 store=store,
