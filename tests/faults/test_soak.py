@@ -27,7 +27,21 @@ def test_the_soak_killed_every_part_and_every_kind_of_call_worked_afterwards(rec
     assert {kill["part"] for kill in history.all("kill")} == set(PARTS)
     assert history.all("lost reply") and history.all("interrupt")
     last_kill = max(kill["began"] for kill in history.all("kill"))
-    for kind in ("turn", "read", "edit", "rewrite", "entries", "search", "ask", "answer", "wait", "resume"):
+    for kind in (
+        "turn",
+        "read",
+        "edit",
+        "rewrite",
+        "entries",
+        "search",
+        "ask",
+        "answer",
+        "wait",
+        "resume",
+        "reply",
+        "follow",
+        "append",
+    ):
         assert any(event["began"] > last_kill for event in history.replied(kind)), kind
 
 
@@ -149,6 +163,34 @@ def a_later_turn_stands_first(record):
 @breaks(checker.no_transcript_is_out_of_order, "a reader saw")
 def a_follower_skips_a_message(record):
     del first(record, "read", lambda read: len(read["told"]) > 1)["told"][0]
+
+
+@breaks(checker.no_chunk_is_lost_doubled_or_out_of_order, "the stream holds [")
+def a_replys_last_token_is_lost(record):
+    record["stored"]["streams"][first(record, "reply")["place"]].pop()
+
+
+@breaks(checker.no_chunk_is_lost_doubled_or_out_of_order, "a reader got")
+def a_reader_gets_a_token_twice(record):
+    told = first(record, "follow")["told"]
+    told.insert(0, told[0])
+
+
+@breaks(checker.no_chunk_is_lost_doubled_or_out_of_order, "whole and once")
+def an_append_lands_twice(record):
+    append = first(record, "append")
+    record["stored"]["streams"][append["place"]] += append["marks"]
+
+
+@breaks(checker.no_chunk_is_lost_doubled_or_out_of_order, "but absent")
+def an_append_vanishes(record):
+    append = first(record, "append")
+    record["stored"]["streams"][append["place"]].remove(append["marks"][0])
+
+
+@breaks(checker.no_chunk_is_lost_doubled_or_out_of_order, "came later")
+def a_later_append_stands_first(record):
+    first(record, "append")["began"] += 3600
 
 
 @breaks(checker.no_question_has_two_answers, "stored answer")

@@ -10,7 +10,21 @@ from pathlib import Path
 from tests.faults.soak.checker import PROPERTIES, History, check
 from tests.faults.soak.run import soak
 
-_CALLS = ("turn", "read", "edit", "rewrite", "entries", "search", "ask", "answer", "wait", "resume")
+_CALLS = (
+    "turn",
+    "read",
+    "edit",
+    "rewrite",
+    "entries",
+    "search",
+    "ask",
+    "answer",
+    "wait",
+    "resume",
+    "reply",
+    "follow",
+    "append",
+)
 
 
 def summary(record):

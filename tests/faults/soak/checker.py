@@ -3,6 +3,7 @@
 A write that got no reply may have landed or not, but only whole and only once.
 """
 
+import itertools
 from collections import Counter, defaultdict
 
 # Well under the 25 s after which a long poll asks again, which would hide a missed wake-up.
@@ -25,6 +26,7 @@ class History:
         self.questions = record["stored"]["questions"]
         self.rewritten = record["stored"]["rewritten"]
         self.notified = record["stored"]["notified"]
+        self.streams = record["stored"]["streams"]
         in_threads = {name: [mark for _, mark in rows] for name, rows in self.transcripts.items()}
         self.marks = {
             name: Counter(marks) for name, marks in (record["stored"]["marks"] | in_threads).items()
@@ -112,6 +114,34 @@ def _misplaced_turns(turns, seq_of):
         latest_start = max(latest_start, turn["began"])
 
 
+def no_chunk_is_lost_doubled_or_out_of_order(history):
+    for reply in history.all("reply"):
+        stored = history.streams[reply["place"]]
+        if stored != reply["marks"][: None if reply["told"] else len(stored)]:
+            yield f"the stream holds {stored}: {reply}"
+    for follow in history.all("follow"):
+        if follow["told"] != history.streams[follow["place"]]:
+            yield f"a reader got something else than the stream holds: {follow}"
+    for name in {append["place"] for append in history.all("append")}:
+        appends = [append for append in history.all("append") if append["place"] == name]
+        yield from _misplaced_appends(appends, history.streams[name])
+
+
+def _misplaced_appends(appends, stored):
+    place_of = {mark: place for place, mark in enumerate(stored)}
+    landed = [each for each in appends if each["marks"][0] in place_of]
+    landed.sort(key=lambda each: place_of[each["marks"][0]])
+    if stored != [mark for each in landed for mark in each["marks"]]:
+        yield "the log is not its appends, each whole and once"
+    for each in appends:
+        if each["told"] and each["marks"][0] not in place_of:
+            yield f"acknowledged, but absent: {each}"
+    acknowledged = [each for each in landed if each["told"]]
+    for earlier, later in itertools.pairwise(acknowledged):
+        if earlier["told"] >= later["told"] or later["ended"] < earlier["began"]:
+            yield f"stands after an append that came later: {later}"
+
+
 def no_question_has_two_answers(history):
     for answer in history.replied("answer"):
         stored = history.question(answer)["answer"]
@@ -175,7 +205,9 @@ def _events_due(questions):
 def no_error_but_unavailable(history):
     for error in history.all("error"):
         yield f"{error['client']}: {error['error']}"
-    for call in history.all("turn", "entries", "edit", "rewrite", "read", "search", "ask", "answer"):
+    for call in history.all(
+        "turn", "entries", "edit", "rewrite", "read", "search", "ask", "answer", "reply", "append"
+    ):
         if call["ended"] is None:
             yield f"never returned: {call}"
 
@@ -185,6 +217,7 @@ PROPERTIES = (
     no_write_is_undone,
     no_write_is_doubled,
     no_transcript_is_out_of_order,
+    no_chunk_is_lost_doubled_or_out_of_order,
     no_question_has_two_answers,
     no_waiter_is_left_hanging,
     no_parked_call_ran_twice,

@@ -4,6 +4,7 @@ import threading
 import time
 from random import Random
 
+from tests.faults.soak import streams
 from tests.faults.soak.clients import (
     EDITED,
     REWRITTEN,
@@ -28,6 +29,8 @@ ROLES = (
     *[Client.write_entries] * 2,
     *[Client.ask] * 2,
     *[Client.park_call] * 2,
+    streams.stream_reply,
+    *[streams.append_to_log] * 2,
 )
 _WIND_DOWN_SECONDS = 45
 
@@ -59,6 +62,7 @@ def soak(folder, seconds, seed):
             over.set()
         events = journal.close(_WIND_DOWN_SECONDS)
         stored = patiently(lambda: _read_back(reader.rival))
+        stored["streams"] = patiently(lambda: streams.read_back(reader.rival, events))
         stored["notified"] = listener.events_of(stored["questions"])
         for client in (reader, *clients):
             client.close()
