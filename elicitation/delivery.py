@@ -30,12 +30,13 @@ _CHANGED = f"""SELECT shard::text, {COLUMNS}
 
 @receiver(sql_reported)
 def _wake_waiters(report: JsonObject, **_: Any) -> None:
-    data, groups = report["data"], []
-    if report["type"] != "question.asked":
+    data, groups = report.get("data", {}), []
+    if report["type"] in ("question.closed", "call.finished"):
         groups.append(key_of(data["subject"], data["id"]))
-    if report["type"] != "call.finished":
+    if report["type"] in ("question.asked", "question.closed"):
         groups.append(_inbox_group(data["approver"] or data["subject"]))
-    hub.nudge(groups)
+    if groups:
+        hub.nudge(groups)
 
 
 def watch_result(subject: str, id: str, seen: Question | None) -> Future[Question]:

@@ -34,7 +34,7 @@ def has_receivers() -> bool:
 
 @receiver(sql_reported)
 def _send(report: JsonObject, **_: Any) -> None:
-    if (signal := _BY_TYPE[report["type"]]).has_listeners(Question):
+    if (signal := _BY_TYPE.get(report["type"])) and signal.has_listeners(Question):
         send = functools.partial(signal.send_robust, Question, **report["data"])
         if hub.is_own_thread():
             # A slow receiver would hold up every waiter of this process.

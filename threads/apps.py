@@ -1,5 +1,6 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from django.db.models.functions import Now
@@ -12,12 +13,16 @@ if TYPE_CHECKING:
     from vendostore.core.http.routes import Route
     from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.file_format import Transfer
+    from vendostore.core.waiting.socket import Topic
 
 
 class ThreadsConfig(domains.Domain):
     name = "threads"
     label = "vendostore_threads"
     verbose_name = "Transcripts"
+
+    def ready(self) -> None:
+        import_module("threads.following")  # It listens for writes, to wake followers.
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
         from threads.runs import RunStore
@@ -39,6 +44,11 @@ class ThreadsConfig(domains.Domain):
         from threads.streams.endpoint import endpoint
 
         return [endpoint]
+
+    def topics(self) -> Mapping[str, "Topic"]:
+        from threads.topics import topics
+
+        return topics
 
     def purgeable(self) -> Mapping[str, "Purgeable"]:
         from threads.locks import remove_threads

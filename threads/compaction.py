@@ -47,7 +47,10 @@ def compact(
             for ref, body in zip(written, bodies, strict=True)
         )
         lock.touch(
-            revision_floor=lock.top_revision, top_revision=max((ref.revision for ref in written), default=0)
+            revision_floor=lock.top_revision,
+            top_revision=max((ref.revision for ref in written), default=0),
+            added=len(written) - len(prefix),
+            changed=list({seen.id for seen in expected} | {ref.id for ref in written}),
         )
     return written
 

@@ -8,7 +8,8 @@ from vendostore.contract.fields import check_id
 from vendostore.core.db import owner, rows, shard_of
 
 _LOCK = "SELECT * FROM vendostore_lock_thread(%(shard)s, %(subject)s, %(thread_id)s, %(create)s)"
-_TOUCH = "SELECT vendostore_touch_thread(%(shard)s, %(key)s, %(next_seq)s, %(floor)s, %(top)s)"
+_TOUCH = """SELECT vendostore_touch_thread(
+    %(shard)s, %(key)s, %(next_seq)s, %(floor)s, %(top)s, %(added)s, %(changed)s)"""
 _REMOVE = "SELECT vendostore_remove_threads(%(shard)s, %(keys)s, %(expired)s)"
 
 
@@ -20,10 +21,24 @@ class Lock(NamedTuple):
     revision_floor: int
     top_revision: int
 
-    def touch(self, *, next_seq: int = 0, revision_floor: int = 0, top_revision: int = 0) -> None:
-        """Count a write as activity, and raise the thread's counters to these."""
+    def touch(
+        self,
+        *,
+        next_seq: int = 0,
+        revision_floor: int = 0,
+        top_revision: int = 0,
+        added: int = 0,
+        changed: Sequence[str] = (),
+    ) -> None:
+        """Count a write as activity, and raise the thread's counters to these.
+
+        It `added` so many messages, less those it removed, and `changed` these other than by appending.
+        """
         counters = {"next_seq": next_seq, "floor": revision_floor, "top": top_revision}
-        rows(_TOUCH, {"shard": self.shard, "key": self.key, **counters})
+        rows(
+            _TOUCH,
+            {"shard": self.shard, "key": self.key, "added": added, "changed": list(changed), **counters},
+        )
 
 
 def lock_thread(subject: str, thread_id: object, *, create: bool = False) -> Lock:

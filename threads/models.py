@@ -9,6 +9,7 @@ class Thread(RevisedParent):
     """The ownership record of a transcript, and the lock that its writers take.
 
     Each write through the store calls `vendostore_touch_thread`, which sets `updated_at` and `expires_at`.
+    No two writes leave the same `updated_at`, so followers use it as the thread's version.
     """
 
     public_id = name_field()
@@ -18,6 +19,13 @@ class Thread(RevisedParent):
     state = models.TextField(db_default="null")
     # Past every position ever used, so that a reader following `after_seq` misses nothing.
     next_seq = models.BigIntegerField(db_default=0)
+    message_count = models.BigIntegerField(db_default=0)
+    # NULL until a listing works it out, and again after a write that may have changed it.
+    preview = models.TextField(null=True)
+    # Followers keep this ahead of the clock. Writers do work for them only then.
+    followed_until = models.DateTimeField(null=True)
+    # `Change` holds every edit and removal after this. A follower from before it must start again.
+    changes_since = models.DateTimeField(null=True)
     ttl_seconds = models.FloatField(null=True)
     created_at = models.DateTimeField(db_default=Clock())
     updated_at = models.DateTimeField(db_default=Clock())
@@ -100,6 +108,26 @@ class Receipt(Sharded):
 
     def __str__(self) -> str:
         return self.key
+
+
+class Change(Sharded):
+    """A message of a followed thread that was edited or removed. A thread keeps only its latest."""
+
+    thread = parent_field(Thread, related_name="+")
+    public_id = name_field()
+    # The thread's `updated_at` after that write.
+    changed_at = models.DateTimeField()
+
+    objects = Rows["Change"].as_manager()
+
+    class Meta:
+        db_table = "vendostore_changes"
+        default_permissions = ["view"]
+        verbose_name = "change record"
+        constraints = [unique_in_shard("vendostore_changes_message", "thread", "public_id")]
+
+    def __str__(self) -> str:
+        return self.public_id
 
 
 class Run(Sharded):

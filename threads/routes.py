@@ -28,6 +28,7 @@ routes = [
     route("DELETE", _MESSAGES, Threads.clear),
     route("PUT", f"{_MESSAGES}/<message_id>", Threads.upsert, {"message": _MESSAGE, "seq": 0}),
     route("DELETE", f"{_MESSAGES}/<message_id>", Threads.delete_message),
+    route("GET", f"{_THREAD}/changes", Threads.changes, waits="wait_news"),
     route("POST", f"{_THREAD}/compact", Threads.compact, _SUMMARY),
     route("POST", f"{_THREAD}/fork", Threads.fork, status=201),
     route("POST", f"{_THREAD}/pop", Threads.pop, under="item"),

@@ -3,9 +3,10 @@
 import builtins
 import uuid
 from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import Any
 
-from threads import batches, compaction, listing, thread_fields
+from threads import batches, compaction, following, listing, thread_fields
 from threads.locks import (
     lock_existing,
     lock_new,
@@ -17,12 +18,12 @@ from threads.locks import (
     thread_exists,
 )
 from threads.models import Run, Thread
-from threads.windows import MessageRow, Window, encode_page
+from threads.windows import MessageRow, Window, encode_page, stored_message
 from threads.writing import write_turn
-from vendostore.contract import codec, wire
 from vendostore.contract import threads as contract
+from vendostore.contract import wire
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import SeqConflict
+from vendostore.contract.errors import Invalid, SeqConflict
 from vendostore.contract.fields import (
     MAX_INTEGER,
     check_bool,
@@ -33,13 +34,15 @@ from vendostore.contract.fields import (
     check_page_size,
 )
 from vendostore.contract.filters import Filter
-from vendostore.contract.threads import MessageRef, StoredMessage, ThreadSummary
+from vendostore.contract.threads import Changes, ListedThread, MessageRef, StoredMessage
+from vendostore.contract.twins import in_thread
 from vendostore.contract.values import UNSET, Page, Unset
-from vendostore.core.auth.principals import Store, operation
+from vendostore.core.auth.principals import Principal, Store, operation
 from vendostore.core.conf import conf
-from vendostore.core.db import atomic, load_sql, rows
+from vendostore.core.db import atomic, in_transaction, load_sql, release, rows
 from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.revisions import check_expected, require_revision
+from vendostore.core.waiting.hub import hub
 
 # Leaves room for the positions that the store assigns after a caller's.
 MAX_SEQ = MAX_INTEGER // 2
@@ -53,7 +56,11 @@ _FORGET_TTL = "SELECT vendostore_forget_ttl(%(shard)s, %(subject)s, 'thread', %(
 class ThreadStore(Store, contract.Threads):
     """A write with a `request_key` takes effect once, however often REST passes it on."""
 
-    @operation("write")
+    def __init__(self, principal: Principal) -> None:
+        Store.__init__(self, principal)
+        contract.Threads.__init__(self)
+
+    @operation("write", on="thread")
     def upsert(
         self,
         thread_id: str,
@@ -77,12 +84,15 @@ class ThreadStore(Store, contract.Threads):
             if holder not in (None, row_id):
                 raise SeqConflict(f"The message {holder!r} already holds seq {seq}.", seq=seq, id=holder)
             params["first_revision"] = lock.revision_floor + 1
+            added = int(revision is None)
             if written := rows(load_sql("threads", "write_message"), params):
                 revision = written[0][0]
-            lock.touch(next_seq=seq + 1, top_revision=revision)
+            lock.touch(
+                next_seq=seq + 1, top_revision=revision, added=added, changed=[row_id] if written else []
+            )
         return MessageRef(id=row_id, seq=seq, revision=revision)
 
-    @operation("write")
+    @operation("write", on="thread")
     def upsert_many(
         self,
         thread_id: str,
@@ -91,6 +101,8 @@ class ThreadStore(Store, contract.Threads):
         expected_tail: int | None = None,
         prune: bool = False,
         *,
+        must_exist: bool = False,
+        expected_revisions: dict[str, int | None] | None = None,
         request_key: str | None = None,
     ) -> builtins.list[MessageRef]:
         bodies = batches.encode_messages(messages)
@@ -105,9 +117,11 @@ class ThreadStore(Store, contract.Threads):
             expected_tail,
             request_key,
             prune=check_bool(prune, "prune"),
+            must_exist=must_exist,
+            expected_revisions=expected_revisions,
         )
 
-    @operation("write")
+    @operation("write", on="thread")
     def append(
         self,
         thread_id: str,
@@ -116,6 +130,8 @@ class ThreadStore(Store, contract.Threads):
         title: str | None = None,
         expected_tail: int | None = None,
         *,
+        must_exist: bool = False,
+        expected_revisions: dict[str, int | None] | None = None,
         request_key: str | None = None,
     ) -> builtins.list[MessageRef]:
         bodies = batches.encode_messages(messages)
@@ -132,9 +148,11 @@ class ThreadStore(Store, contract.Threads):
             request_key,
             batch_id=batch_id,
             key=key,
+            must_exist=must_exist,
+            expected_revisions=expected_revisions,
         )
 
-    @operation("read")
+    @operation("read", on="thread")
     def list(
         self,
         thread_id: str,
@@ -147,12 +165,9 @@ class ThreadStore(Store, contract.Threads):
         found, messages = Window.checked(
             self.subject, thread_id, last, after_seq, before_seq, whole_turns
         ).read()
-        return [
-            StoredMessage(id=row[0], seq=row[1], revision=row[2], message=message)
-            for row, message in zip(found, messages, strict=True)
-        ]
+        return builtins.list(map(stored_message, found, messages))
 
-    @operation("read")
+    @operation("read", on="thread")
     def messages(
         self,
         thread_id: str,
@@ -166,7 +181,7 @@ class ThreadStore(Store, contract.Threads):
             self.subject, thread_id, last, after_seq, before_seq, whole_turns
         ).read_messages()
 
-    @operation("read")
+    @operation("read", on="thread")
     def encoded_page(
         self,
         thread_id: str,
@@ -185,26 +200,22 @@ class ThreadStore(Store, contract.Threads):
         next_cursor = make_cursor(f"messages/{thread_id}", [rest.after, rest.through]) if rest else None
         return encode_page(found, next_cursor)
 
-    @operation("write")
+    @operation("write", on="thread")
     def pop(self, thread_id: str) -> StoredMessage | None:
         # It hands the message back, so it is a read too.
-        self.principal.require("read")
-        message_id, seq, revision, body = self._remove(thread_id, "last")
-        return (
-            StoredMessage(id=message_id, seq=seq, revision=revision, message=codec.decode(body))
-            if body
-            else None
-        )
+        self.principal.require("read", thread=thread_id)
+        row = self._remove(thread_id, "last")
+        return stored_message(row) if row[0] else None
 
-    @operation("write")
+    @operation("write", on="thread")
     def delete_message(self, thread_id: str, message_id: str) -> None:
         self._remove(thread_id, "one", check_id(message_id, "message_id"))
 
-    @operation("write")
+    @operation("write", on="thread")
     def clear(self, thread_id: str) -> None:
         self._remove(thread_id, "all")
 
-    @operation("write")
+    @operation("write", on="thread")
     def compact(
         self, thread_id: str, replacing: Sequence[MessageRef | JsonObject], messages: Sequence[JsonObject]
     ) -> builtins.list[MessageRef]:
@@ -232,7 +243,7 @@ class ThreadStore(Store, contract.Threads):
             rows(_COPY, {**params, "revision": copy.revision_floor + 1})
             return thread_fields.fill(copy, **source)
 
-    @operation("write")
+    @operation("write", on="thread")
     def create(
         self,
         thread_id: str | None = None,
@@ -247,11 +258,11 @@ class ThreadStore(Store, contract.Threads):
             lock.touch()
             return thread_fields.fill(lock, **columns)
 
-    @operation("read")
+    @operation("read", on="thread")
     def get(self, thread_id: str) -> contract.Thread | None:
         return thread_fields.find(self.subject, check_id(thread_id, "thread_id"))
 
-    @operation("write")
+    @operation("write", on="thread")
     def update(
         self,
         thread_id: str,
@@ -263,7 +274,7 @@ class ThreadStore(Store, contract.Threads):
         expected_revision: int | None = None,
     ) -> contract.Thread:
         # The reply holds the stored state.
-        self.principal.require("read")
+        self.principal.require("read", thread=thread_id)
         columns = thread_fields.columns(title, metadata, state, ttl_seconds)
         expected = check_expected(expected_revision)
         with atomic():
@@ -273,7 +284,7 @@ class ThreadStore(Store, contract.Threads):
             lock.touch()
             return thread_fields.fill(lock, **thread.changes(columns))
 
-    @operation("write")
+    @operation("write", on="thread")
     def delete(self, thread_id: str) -> None:
         with atomic():
             lock = lock_thread(self.subject, thread_id)
@@ -286,8 +297,35 @@ class ThreadStore(Store, contract.Threads):
     @operation("read")
     def list_threads(
         self, filter: Filter | None = None, *, limit: int | None = None, cursor: str | None = None
-    ) -> Page[ThreadSummary]:
+    ) -> Page[ListedThread]:
         return listing.list_threads(self.subject, filter, limit, cursor)
+
+    @operation("read", on="thread")
+    def changes(
+        self, thread_id: str, cursor: str | None = None, *, last: int | None = None, limit: int | None = None
+    ) -> Changes:
+        return following.read_changes(self.subject, thread_id, cursor, last, limit)
+
+    def wait_news(self, thread_id: str, timeout: float, cursor: str | None = None, **_: object) -> None:
+        """As `wait_changes`, for a server's callers, who then read the changes in their own turn."""
+        self._watches.wait(self._watch_changes(thread_id, cursor), timeout)
+
+    async def await_news(
+        self, thread_id: str, timeout: float, cursor: str | None = None, **_: object
+    ) -> None:
+        await self._watches.await_(await in_thread(self._watch_changes, thread_id, cursor), timeout)
+
+    def close(self) -> None:
+        super().close()
+        hub.rest()
+
+    @operation("read", on="thread")
+    def _watch_changes(self, thread_id: str, cursor: str | None) -> Future[Changes | None]:
+        if in_transaction():
+            raise Invalid("A thread cannot be followed inside a transaction. Wait after the atomic block.")
+        watch = following.watch(self.subject, thread_id, cursor)
+        release()  # A request keeps its connection between calls, but must not sleep on it.
+        return watch
 
     def _remove(self, thread_id: str, which: str, message_id: str | None = None) -> MessageRow:
         target = {"thread_id": check_id(thread_id, "thread_id"), "which": which, "message_id": message_id}

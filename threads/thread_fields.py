@@ -12,7 +12,8 @@ from vendostore.core.conf import conf
 from vendostore.core.db import owner, rows
 from vendostore.core.http.payloads import payload_rows
 
-_COLUMNS = "state, public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at"
+SUMMARY_COLUMNS = "public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at"
+_COLUMNS = f"state, {SUMMARY_COLUMNS}"
 # The || keeps the planner off the listing's index, which holds all of the subject's threads.
 _FIND = f"""SELECT {_COLUMNS} FROM vendostore_threads WHERE shard = %(shard)s AND public_id = %(thread_id)s
     AND subject || '' = %(subject)s AND (expires_at IS NULL OR expires_at > clock_timestamp())"""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest
 
 from threads import batches, thread_fields
@@ -76,6 +76,7 @@ def _load_thread(loading: Loading, record: JsonObject) -> None:
         "public_id": check_id(record["id"], "id"),
         "next_seq": check_int(record["next_seq"], "next_seq"),
         "updated_at": check_time(record, "updated_at"),
+        "changes_since": check_time(record, "updated_at"),
         **thread_fields.columns(title, metadata, record["state"], UNSET),
         **history(record),
         **lifetime(record),
@@ -137,10 +138,11 @@ def _take_ids(loading: Loading, batch: Sequence[Queued]) -> None:
             raise AlreadyExists(_TAKEN.format_map(row))
 
 
-def _raise_top_revision(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
+def _count_messages(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
     """A batch is of one thread: looking up the next one ends it."""
     thread = Thread.objects.filter(shard=loading.shard, pk=batch[0].row["thread_id"])
-    thread.update(top_revision=Greatest("top_revision", max(each.row["revision"] for each in batch)))
+    top = Greatest("top_revision", max(each.row["revision"] for each in batch))
+    thread.update(top_revision=top, message_count=F("message_count") + len(batch))
 
 
 _THREADS = Table(
@@ -153,7 +155,7 @@ _MESSAGES = Table(
     model=Message,
     identity=("thread_id", "public_id", "seq"),
     conflict="the thread already has a message with the id {public_id!r} or at seq {seq}.",
-    after=_raise_top_revision,
+    after=_count_messages,
 )
 _RECEIPTS = Table(
     model=Receipt, identity=("thread_id", "key"), conflict="the thread already has a receipt for {key!r}."

@@ -9,16 +9,19 @@ from threads.turns import last_cut
 from vendostore.contract import codec, wire
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.fields import MAX_INTEGER, check_bool, check_id, check_int
+from vendostore.contract.threads import StoredMessage
 from vendostore.core.conf import conf
 from vendostore.core.db import rows, shard_of
 from vendostore.core.http.lanes import make_room
 from vendostore.core.http.payloads import room_left
 
-# id, seq, revision, and the message as JSON: text or, in a page, bytes.
+# id, seq, revision, the message as JSON, and when it was made. In a page the last two are encoded already.
 MessageRow = tuple[Any, ...]
 
 _READ = """FROM vendostore_read_messages(%(shard)s, %(subject)s, %(thread_id)s,
     %(after)s, %(through)s, %(last)s, %(limit)s, %(max_bytes)s, %(room)s)"""
+_ENCODED = """public_id, seq, revision, textsend(body),
+    textsend(to_char(timezone('UTC', created_at), 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'))"""
 
 
 class Window(NamedTuple):
@@ -65,10 +68,10 @@ class Window(NamedTuple):
             return self.read()[1]
         return codec.decode_all([row[0] for row in self._fetch(None, "body")])
 
-    def read_page(self, limit: int) -> tuple[list[MessageRow], Self | None]:
+    def read_page(self, limit: int, columns: str = _ENCODED) -> tuple[list[MessageRow], Self | None]:
         """The first rows, and the window that holds the rest. Later writes do not widen it."""
         # As bytes: decoded, a message with an emoji would take four times its size.
-        found = self._fetch(limit, "public_id, seq, revision, textsend(body)")
+        found = self._fetch(limit, columns)
         rest = None
         if found and found[-1][0] is None:
             through = found.pop()[1]
@@ -96,11 +99,18 @@ class Window(NamedTuple):
         return found
 
 
+def stored_message(row: MessageRow, message: JsonObject | None = None) -> StoredMessage:
+    """`message` is the row's own, if that has been decoded already."""
+    id, seq, revision, body, created_at = row
+    message = codec.decode(body) if message is None else message
+    return StoredMessage(id=id, seq=seq, revision=revision, message=message, created_at=created_at)
+
+
 def encode_page(found: list[MessageRow], next_cursor: str | None) -> wire.Encoded[Any]:
     items = b",".join(
-        b'{"id":%b,"seq":%d,"revision":%d,"message":%b}'
-        % (encode_basestring(id).encode(), seq, revision, body)
-        for id, seq, revision, body in found
+        b'{"id":%b,"seq":%d,"revision":%d,"message":%b,"created_at":"%b"}'
+        % (encode_basestring(id).encode(), seq, revision, body, created_at)
+        for id, seq, revision, body, created_at in found
     )
     items = b'{"items":[%b],"next_cursor":%b}' % (items, json.dumps(next_cursor).encode())
     return wire.Encoded(items)

@@ -85,7 +85,7 @@ MCP_TOOLS: dict[str, Callable[[Scene], dict[str, Any]]] = {
     "search_tools": lambda s: {"toolset": "tools", "query": QUERY},
     "read_thread": lambda s: {"thread_id": s.thread},
     "ask_user": lambda s: {
-        "session_id": "replaced",
+        "session_id": "asked",
         "message": "Refund how much?",
         "requested_schema": SCHEMA,
     },

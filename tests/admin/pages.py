@@ -46,6 +46,9 @@ def fill_every_table(store, name):
     """A row of each model that the stores write, with text that could break a page wherever it is allowed."""
     name = f"<script>alert(1)&{name}"
     store.threads.append(name, [{"role": AWKWARD, "content": AWKWARD}], idempotency_key=name, title=AWKWARD)
+    store.threads.changes(name)
+    store.threads.upsert(name, {"id": name}, 1)
+    store.threads.delete_message(name, name)
     store.threads.update(name, metadata={name: name}, state={AWKWARD: AWKWARD})
     store.knowledge.put(name, AWKWARD, {name: name}, id=name)
     store.tools.put(name, [{"name": name, "description": AWKWARD}])

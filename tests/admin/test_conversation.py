@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from tests.admin import shapes
 from tests.admin.pages import AWKWARD, AWKWARD_SHOWN, link, read, url_of
 from threads.admin import messages
-from threads.admin.shapes import read_message
 from threads.models import Message, Thread
+from threads.shapes import read_message
 
 
 @pytest.fixture

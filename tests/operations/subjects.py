@@ -19,6 +19,7 @@ def fill(store, thread):
     threads.create(thread, title=TEXT, metadata={"z": 1, "a": [1.0]}, ttl_seconds=600.25)
     threads.upsert_many(thread, [{"id": "m1", **AWKWARD}, {"id": "m2"}, {"id": "gone"}])
     threads.upsert(thread, {"id": "m2", "text": TEXT}, seq=7)
+    threads.changes(thread)
     threads.delete_message(thread, "gone")
     threads.append(thread, [{"id": "same"}, {"id": "same"}, {}], idempotency_key="turn 1")
     threads.pop(thread)

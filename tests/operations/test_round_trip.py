@@ -26,7 +26,7 @@ TABLES = {
     "entries": "corpus_id,position",
     "passages": "corpus_id,entry_id,size",
     "sessions": "",
-    "threads": "",
+    "threads": "changes_since,followed_until,preview",
     "thread_owners": "",
     "messages": "thread_id",
     "receipts": "thread_id",
@@ -39,7 +39,7 @@ TABLES = {
 }
 NOT_EXPORTED = {
     *("api_key", "login_counter", "markers", "notifiers"),
-    *("activities", "deliveries", "requests", "tombstones", "unowned_question_ids"),
+    *("activities", "changes", "deliveries", "requests", "tombstones", "unowned_question_ids"),
 }
 
 

@@ -50,6 +50,7 @@ CASES = [
     case("POST", f"{THREAD}/fork", ("read", "write")),
     case("POST", f"{THREAD}/pop", ("read", "write")),
     case("POST", f"{THREAD}/compact", ("write",), body=compaction),
+    case("GET", f"{THREAD}/changes", ("read",), query={"wait": 0.05}),
     case("GET", MESSAGES, ("read",)),
     case("PUT", MESSAGES, ("write",), body=lambda ids: {"messages": [message(ids)]}),
     case("POST", MESSAGES, ("write",), body={"messages": [{}]}),

@@ -10,6 +10,8 @@ import vendostore
 NEWER = re.compile(
     r", (approver|thread_id|context|input_schema|reason|person|original_input)=None"
     r"|, edited=False|, run_status=(None|'\w+')"
+    r"|, message_count=\d+, preview=('[^']*'|\"[^\"]*\")"
+    r"|(?<=\}), created_at=(None|datetime\.datetime\([^)]*\))"
 )
 
 
@@ -40,6 +42,10 @@ def everything(store):
 store = vendostore.connect(*sys.argv[1:]) if sys.argv[1:] else vendostore.open(subject="nobody")
 print(
     json.dumps(
-        [NEWER.sub("", ascii(read)) for name in ("zoë", "bob") for read in everything(store.as_subject(name))]
+        [
+            NEWER.sub("", ascii(read)).replace("ListedThread(", "ThreadSummary(")
+            for name in ("zoë", "bob")
+            for read in everything(store.as_subject(name))
+        ]
     )
 )

@@ -2,14 +2,22 @@ from django.contrib import admin
 
 from threads.admin.messages import MessageAdmin
 from threads.admin.streams import StreamAdmin, StreamChunkAdmin, StreamProducerAdmin
-from threads.admin.threads import ActivityAdmin, ReceiptAdmin, RunAdmin, ThreadAdmin, ThreadOwnerAdmin
-from threads.models import Activity, Message, Receipt, Run, Thread, ThreadOwner
+from threads.admin.threads import (
+    ActivityAdmin,
+    ChangeAdmin,
+    ReceiptAdmin,
+    RunAdmin,
+    ThreadAdmin,
+    ThreadOwnerAdmin,
+)
+from threads.models import Activity, Change, Message, Receipt, Run, Thread, ThreadOwner
 from threads.streams.models import Stream, StreamChunk, StreamProducer
 
 admin.site.register(Thread, ThreadAdmin)
 admin.site.register(Message, MessageAdmin)
 admin.site.register(Receipt, ReceiptAdmin)
 admin.site.register(Run, RunAdmin)
+admin.site.register(Change, ChangeAdmin)
 admin.site.register(Activity, ActivityAdmin)
 admin.site.register(ThreadOwner, ThreadOwnerAdmin)
 admin.site.register(Stream, StreamAdmin)

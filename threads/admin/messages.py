@@ -11,9 +11,9 @@ from django.template.defaultfilters import filesizeformat
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from threads.admin.shapes import Part, read_message
 from threads.admin.threads import InThreadAdmin
 from threads.models import Message, Thread
+from threads.shapes import Part, read_message
 from threads.store import ThreadStore
 from vendostore.contract import codec
 from vendostore.contract.limits import MIB

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from threads.models import Message, Receipt, Run, Thread
+from threads.models import Change, Message, Receipt, Run, Thread
 from threads.store import ThreadStore
 from vendostore.contract import codec
 from vendostore.core.admin.inspecting import Action, Finder, ReadOnlyAdmin, Section, acting_for, exact_field
@@ -58,12 +58,16 @@ class InThreadAdmin(ReadOnlyAdmin):
         )
 
     @admin.display(description="thread")
-    def in_thread(self, row: Message | Receipt | Run) -> str:
+    def in_thread(self, row: Change | Message | Receipt | Run) -> str:
         return self.link(row.thread, row.thread.public_id)
 
 
 class ReceiptAdmin(InThreadAdmin):
     list_display = ["key", "in_thread", "first_seq"]
+
+
+class ChangeAdmin(InThreadAdmin):
+    list_display = ["public_id", "in_thread", "changed_at"]
 
 
 class RunAdmin(InThreadAdmin):

@@ -26,6 +26,7 @@ TABLES = [
     Table("Message", "vendostore_message", key="thread_id, seq, shard", **_IN_THREAD),
     Table("Receipt", "vendostore_receipt", **_IN_THREAD),
     Table("Activity"),
+    Table("Change", parents={"thread_id": "vendostore_threads"}),
     Table("Run", parents={"thread_id": "vendostore_threads"}),
     Table("Stream"),
     Table("StreamChunk", key="stream_id, reaches, shard", parents={"stream_id": "vendostore_streams"}),
@@ -43,16 +44,14 @@ FIRST = [
 ]
 
 LAST = [
-    """UPDATE vendostore_threads thread SET top_revision = highest.revision FROM (
-        SELECT thread_id, max(revision) AS revision FROM vendostore_messages GROUP BY thread_id
+    """UPDATE vendostore_threads thread SET top_revision = highest.revision, message_count = highest.count
+    FROM (
+        SELECT thread_id, max(revision) AS revision, count(*) FROM vendostore_messages GROUP BY thread_id
     ) highest WHERE thread.id = highest.thread_id""",
     # What revisions removed messages had is lost. Most had 1, or no more than those that are left.
     """UPDATE vendostore_threads thread
     SET top_revision = greatest(top_revision, 1), revision_floor = greatest(top_revision, 1)
-    FROM (
-        SELECT t.id, count(m.seq) FROM vendostore_threads t
-        LEFT JOIN vendostore_messages m ON m.thread_id = t.id GROUP BY t.id
-    ) kept WHERE thread.id = kept.id AND next_seq > kept.count""",
+    WHERE next_seq > message_count""",
 ]
 
 CHANGES = [
@@ -293,6 +292,60 @@ STREAMS = [
             "db_table": "vendostore_stream_producers",
             "default_permissions": ["view"],
             "constraints": [unique_in_shard("vendostore_stream_producers_name", "stream", "name")],
+        },
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="changes_since",
+        field=models.DateTimeField(null=True),
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="followed_until",
+        field=models.DateTimeField(null=True),
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="message_count",
+        field=models.BigIntegerField(db_default=0),
+    ),
+    migrations.AddField(
+        model_name="thread",
+        name="preview",
+        field=models.TextField(null=True),
+    ),
+    migrations.CreateModel(
+        name="Change",
+        fields=[
+            (
+                "id",
+                models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID"),
+            ),
+            ("shard", models.BigIntegerField(help_text="A digest of the subject.")),
+            ("public_id", models.CharField(db_collation="C", max_length=255)),
+            ("changed_at", models.DateTimeField()),
+            (
+                "thread",
+                models.ForeignKey(
+                    db_constraint=False,
+                    db_index=False,
+                    on_delete=models.DO_NOTHING,
+                    related_name="+",
+                    to="vendostore_threads.thread",
+                ),
+            ),
+        ],
+        options={
+            "verbose_name": "change record",
+            "db_table": "vendostore_changes",
+            "default_permissions": ["view"],
+            "constraints": [
+                models.UniqueConstraint(
+                    condition=models.Q(("thread__isnull", False)),
+                    fields=("thread", "public_id", "shard"),
+                    name="vendostore_changes_message",
+                )
+            ],
         },
     ),
 ]

@@ -21,7 +21,8 @@ WITH moved AS MATERIALIZED (
     WHERE t.shard = %(shard)s AND t.subject = %(subject)s
         AND (t.expires_at IS NULL OR t.expires_at > clock_timestamp()) AND {filter}
 )
-SELECT public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at, place::text, id
+SELECT public_id, title, metadata, revision, ttl_seconds, created_at, updated_at, expires_at,
+    message_count, preview, place::text, id
 FROM (
     (
         SELECT listed.*, updated_at AS place FROM listed

@@ -1,7 +1,7 @@
 -- The first page of a subject's threads, latest activity first, with the snapshot that later pages keep to.
 -- Lock: none. Index: vendostore_threads_recent.
 SELECT t.public_id, t.title, t.metadata, t.revision, t.ttl_seconds, t.created_at, t.updated_at, t.expires_at,
-    t.updated_at::text AS place, t.id,
+    t.message_count, t.preview, t.updated_at::text AS place, t.id,
     pg_current_snapshot()::text, pg_current_xact_id_if_assigned()::text::bigint, statement_timestamp()::text,
     pg_postmaster_start_time()::text
 FROM vendostore_threads t

@@ -7,7 +7,7 @@
 CREATE FUNCTION vendostore_read_messages(
     _shard bigint, _subject text, _thread_id text, _after bigint, _through bigint, _last bigint,
     _limit bigint, _max_bytes bigint, _room bigint
-) RETURNS TABLE (public_id text, seq bigint, revision bigint, body text)
+) RETURNS TABLE (public_id text, seq bigint, revision bigint, body text, created_at timestamptz)
 LANGUAGE plpgsql STABLE SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
     _thread_key bigint;
@@ -31,24 +31,24 @@ BEGIN
 
     IF _limit IS NULL AND _room IS NULL THEN
         RETURN QUERY
-        SELECT m.public_id::text, m.seq, m.revision, m.body FROM vendostore_messages m
+        SELECT m.public_id::text, m.seq, m.revision, m.body, m.created_at FROM vendostore_messages m
         WHERE m.shard = _shard AND m.thread_id = _thread_key AND m.seq > _after AND m.seq <= _through ORDER BY m.seq;
         RETURN;
     END IF;
 
-    FOR public_id, seq, revision, body IN
-        SELECT m.public_id::text, m.seq, m.revision, m.body FROM vendostore_messages m
+    FOR public_id, seq, revision, body, created_at IN
+        SELECT m.public_id::text, m.seq, m.revision, m.body, m.created_at FROM vendostore_messages m
         WHERE m.shard = _shard AND m.thread_id = _thread_key AND m.seq > _after AND m.seq <= _through ORDER BY m.seq
     LOOP
         _count := _count + 1;
         _bytes := _bytes + octet_length(body);
         IF _count > _limit OR (_bytes > _max_bytes AND _count > 1) THEN
             RETURN QUERY
-            SELECT NULL::text, m.seq, NULL::bigint, NULL::text FROM vendostore_messages m
+            SELECT NULL::text, m.seq, NULL::bigint, NULL::text, NULL::timestamptz FROM vendostore_messages m
             WHERE m.shard = _shard AND m.thread_id = _thread_key AND m.seq <= _through ORDER BY m.seq DESC LIMIT 1;
             RETURN;
         ELSIF _bytes > _room THEN
-            RETURN QUERY SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::text;
+            RETURN QUERY SELECT NULL::text, NULL::bigint, NULL::bigint, NULL::text, NULL::timestamptz;
             RETURN;
         END IF;
         RETURN NEXT;

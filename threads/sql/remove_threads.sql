@@ -8,8 +8,11 @@ DECLARE
 BEGIN
     FOR _gone IN
         DELETE FROM vendostore_threads WHERE shard = _shard AND id = ANY(_keys)
-        RETURNING subject, public_id, revision, top_revision, next_seq, ttl_seconds, expires_at
+        RETURNING subject, public_id, revision, top_revision, next_seq, ttl_seconds, expires_at, followed_until
     LOOP
+        IF _gone.followed_until > clock_timestamp() THEN
+            PERFORM vendostore_wake_followers(_shard, _gone.public_id);
+        END IF;
         PERFORM vendostore_announce_thread_end(
             _shard, _gone.subject, _gone.public_id, least(_gone.expires_at, clock_timestamp())
         );

@@ -50,7 +50,7 @@ RETURNING shard, id, followed_until > statement_timestamp()"""
 class StreamStore(Store, Streams):
     def reach(self, name: str, scope: Scope) -> dict[str, Any]:
         """Every use of a stream passes here. It gives the values that find the stream's row."""
-        self.principal.require(scope)
+        self.principal.require(scope, stream=name)
         return {**self.owner, "name": check_stream_name(name)}
 
     def create(
@@ -63,7 +63,7 @@ class StreamStore(Store, Streams):
     ) -> Stream:
         return self.ensure(name, content_type, ttl_seconds, expires_at)[0]
 
-    @operation("write")
+    @operation("write", on="stream")
     def ensure(
         self,
         name: str,
@@ -91,7 +91,7 @@ class StreamStore(Store, Streams):
             raise AlreadyExists(message, fields=differing)
         return stream, created
 
-    @operation("read")
+    @operation("read", on="stream")
     def get(self, name: str) -> Stream | None:
         found = rows(_GET, self.reach(name, "read"), binary=True)
         return _stream(name, found[0]) if found else None
@@ -103,14 +103,14 @@ class StreamStore(Store, Streams):
         self.reach(name, "read")
         return Follower(functools.partial(self._read_page, name, tails.process), content.read_offset(offset))
 
-    @operation("write")
+    @operation("write", on="stream")
     def delete(self, name: str) -> None:
         if not (found := rows(_DELETE, self.reach(name, "write"))):
             raise content.no_such_stream()
         shard, key, is_followed = found[0]
         on_commit(lambda: tails.announce((shard, key), News(None), elsewhere=is_followed))
 
-    @operation("write")
+    @operation("write", on="stream")
     def write(self, name: str, append: Append) -> Appended:
         checked = self.check_write(name, append)
         return appends.result(checked.append, appends.commit_alone(checked))
@@ -119,7 +119,7 @@ class StreamStore(Store, Streams):
         """The part of `write` that needs no database, for an append that will share a commit."""
         return appends.check(self.reach(name, "write")["subject"], name, append)
 
-    @operation("read")
+    @operation("read", on="stream")
     def _read_page(self, name: str, process: int | None, place: Place) -> Page:
         named = self.reach(name, "read")
         if not (

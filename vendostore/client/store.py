@@ -35,12 +35,24 @@ class RemoteVendostore(Remote, Vendostore):
     describe = remote(Vendostore.describe, "GET", "/subject")
     erase = remote(Vendostore.erase, "DELETE", "/subject")
 
-    def mint_token(self, scopes: Sequence[Scope], ttl_seconds: float | None = None) -> Token:
-        """A credential for a browser: this subject, no wider than the key, for 900 seconds unless given."""
-        body = {"scopes": list(scopes), **({} if ttl_seconds is None else {"ttl_seconds": ttl_seconds})}
+    def mint_token(
+        self,
+        scopes: Sequence[Scope],
+        ttl_seconds: float | None = None,
+        *,
+        threads: list[str] | None = None,
+        streams: list[str] | None = None,
+    ) -> Token:
+        """A credential for a browser: this subject, no wider than the key, for 900 seconds unless given.
+
+        Given `threads` or `streams`, it opens those and nothing else.
+        """
+        given = {"scopes": list(scopes), "ttl_seconds": ttl_seconds, "threads": threads, "streams": streams}
+        body = {name: value for name, value in given.items() if value is not None}
         return load(Token, self._http.send("POST", "/tokens", body, repeatable=True))
 
     def close(self) -> None:
+        self.threads.close()
         self.elicitation.close()
         if self._owns_connections:
             self._http.connections.close()

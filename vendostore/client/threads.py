@@ -1,12 +1,19 @@
+from concurrent.futures import Future
 from urllib.parse import quote
 
+from vendostore.client.decoding import load
 from vendostore.client.operations import Arguments, Remote, remote
+from vendostore.client.polls import Poll, Polls
+from vendostore.client.requests import path, with_query
+from vendostore.client.transport import Transport
 from vendostore.contract.fields import check_id, check_name, check_object
-from vendostore.contract.threads import Threads, read_prefix
+from vendostore.contract.threads import Changes, Threads, read_prefix
+from vendostore.contract.watches import finished
 from vendostore.contract.wire import REQUEST_HEADER
 
 _THREAD = "/threads/{thread_id}"
 _MESSAGES = _THREAD + "/messages"
+_CHANGES = _THREAD + "/changes"
 _MESSAGE = _MESSAGES + "/{message_id}"
 
 
@@ -51,3 +58,26 @@ class ThreadsClient(Remote, Threads):
     update = remote(Threads.update, "PATCH", _THREAD)
     delete = remote(Threads.delete, "DELETE", _THREAD)
     list_threads = remote(Threads.list_threads, "GET", "/threads")
+    changes = remote(Threads.changes, "GET", _CHANGES)
+
+    def __init__(self, http: Transport) -> None:
+        Remote.__init__(self, http)
+        Threads.__init__(self)
+        self._polls = Polls(http)
+
+    def close(self) -> None:
+        super().close()
+        self._polls.join()
+
+    def _watch_changes(self, thread_id: str, cursor: str | None) -> Future[Changes | None]:
+        if cursor is None:
+            return finished(None)
+        # A reset is read again with the caller's own `last`, so none of it is fetched here.
+        target = with_query(path(_CHANGES, thread_id=thread_id), {"cursor": cursor, "last": 0})
+
+        async def follow(poll: Poll) -> Changes | None:
+            while (found := load(Changes, await poll(target))).cursor == cursor:
+                pass
+            return None if found.reset else found
+
+        return self._polls.watch(follow)

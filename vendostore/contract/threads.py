@@ -1,18 +1,25 @@
 """Threads: an agent's transcripts, a row per message."""
 
+import asyncio
 import builtins
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import invalid
+from vendostore.contract.errors import Unavailable, invalid
 from vendostore.contract.fields import check_id, check_int, check_object
 from vendostore.contract.filters import Filter
-from vendostore.contract.twins import twin
+from vendostore.contract.twins import in_thread, twin
 from vendostore.contract.values import UNSET, Page, Unset
+from vendostore.contract.watches import Watches, check_timeout
+
+_FOLLOW_SECONDS = 30
+_OUTAGE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -35,6 +42,14 @@ class Thread(ThreadSummary):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class ListedThread(ThreadSummary):
+    """`preview` is up to 200 characters of what the user first said. A 0.1.0 server gives neither field."""
+
+    message_count: int = 0
+    preview: str = ""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class MessageRef:
     """Where a message stands. `seq` alone orders a transcript."""
 
@@ -45,7 +60,32 @@ class MessageRef:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class StoredMessage(MessageRef):
+    """`created_at` is when it was first written, which an edit keeps. Only a 0.1.0 server gives None."""
+
     message: JsonObject
+    created_at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Changes:
+    """What brings a follower's copy of a thread up to date. `apply_to` does it.
+
+    With `reset`, start from nothing. Then drop the `removed` ids, and add or replace `messages` by id.
+    `thread` is None while there is no such thread. With `more`, the rest is ready at once.
+    """
+
+    cursor: str
+    thread: ThreadSummary | None
+    reset: bool = False
+    messages: list[StoredMessage] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    more: bool = False
+
+    def apply_to(self, transcript: Sequence[StoredMessage]) -> list[StoredMessage]:
+        """The transcript after these changes."""
+        gone = {*self.removed, *(each.id for each in self.messages)}
+        kept = [] if self.reset else [each for each in transcript if each.id not in gone]
+        return sorted([*kept, *self.messages], key=lambda each: each.seq)
 
 
 class Seen(NamedTuple):
@@ -62,17 +102,17 @@ def read_prefix(replacing: object) -> list[Seen]:
         raise invalid("replacing", "must be a list of at least one message's id and revision")
     prefix = []
     for number, item in enumerate(replacing):
-        field = f"replacing[{number}]"
+        place = f"replacing[{number}]"
         given = (
             {"id": item.id, "revision": item.revision, "seq": item.seq}
             if isinstance(item, MessageRef)
-            else check_object(item, field)
+            else check_object(item, place)
         )
         prefix.append(
             Seen(
-                check_id(given.get("id"), f"{field}.id"),
-                check_int(given.get("revision"), f"{field}.revision", 1),
-                None if given.get("seq") is None else check_int(given["seq"], f"{field}.seq"),
+                check_id(given.get("id"), f"{place}.id"),
+                check_int(given.get("revision"), f"{place}.revision", 1),
+                None if given.get("seq") is None else check_int(given["seq"], f"{place}.seq"),
             )
         )
     return prefix
@@ -84,6 +124,10 @@ class Threads(ABC):
     Thread ids are global, and belong to whoever used them first, so mint them. Another subject's thread
     reads as absent, and a write to it raises `ThreadNotOwned`.
     """
+
+    def __init__(self) -> None:
+        self._watches = Watches(lambda: None)
+        self._closings = 0
 
     @abstractmethod
     def upsert(
@@ -109,12 +153,18 @@ class Threads(ABC):
         title: str | None = None,
         expected_tail: int | None = None,
         prune: bool = False,
+        *,
+        must_exist: bool = False,
+        expected_revisions: dict[str, int | None] | None = None,
     ) -> builtins.list[MessageRef]:
         """Save a turn in one round trip, creating the thread if needed.
 
         Known ids are edited in place and new ones go to the end. With `expected_tail` (the last seq you
         saw, or -1), raises `SeqConflict` if the thread ends elsewhere. With `prune`, the transcript becomes
         exactly this batch, in this order. An empty batch does nothing.
+
+        With `must_exist`, raises `NotFound` in place of creating the thread. `expected_revisions` maps
+        messages' ids to the revision that each must be at, or to None for absent; else `RevisionConflict`.
         """
 
     @abstractmethod
@@ -125,6 +175,9 @@ class Threads(ABC):
         idempotency_key: str | None = None,
         title: str | None = None,
         expected_tail: int | None = None,
+        *,
+        must_exist: bool = False,
+        expected_revisions: dict[str, int | None] | None = None,
     ) -> builtins.list[MessageRef]:
         """Like `upsert_many`, for messages without usable ids: each gets a new row.
 
@@ -223,9 +276,88 @@ class Threads(ABC):
     @abstractmethod
     def list_threads(
         self, filter: Filter | None = None, *, limit: int | None = None, cursor: str | None = None
-    ) -> Page[ThreadSummary]:
+    ) -> Page[ListedThread]:
         """Threads whose metadata matches, latest activity first, in their order as of the first page."""
 
+    @abstractmethod
+    def changes(
+        self, thread_id: str, cursor: str | None = None, *, last: int | None = None, limit: int | None = None
+    ) -> Changes:
+        """What has been added, edited or removed since `cursor`. Without one, the whole transcript.
+
+        A `reset` starts from the `last` few messages, if that is given. `limit` bounds the new messages.
+        """
+
+    @abstractmethod
+    def _watch_changes(self, thread_id: str, cursor: str | None) -> Future[Changes | None]:
+        """A watch that is done once there are changes. It gives them if it has them, unless they reset."""
+
+    def wait_changes(
+        self,
+        thread_id: str,
+        cursor: str | None = None,
+        timeout: float | None = None,
+        *,
+        last: int | None = None,
+    ) -> Changes:
+        """As `changes`, once there are any. After `timeout` seconds it gives none, with the same cursor."""
+        check_timeout(timeout)
+        found = self._watches.wait(self._watch_changes(thread_id, cursor), timeout)
+        return found or self.changes(thread_id, cursor, last=last)
+
+    async def await_changes(
+        self,
+        thread_id: str,
+        cursor: str | None = None,
+        timeout: float | None = None,
+        *,
+        last: int | None = None,
+    ) -> Changes:
+        """As `wait_changes`, holding no thread."""
+        check_timeout(timeout)
+        found = await self._watches.await_(await in_thread(self._watch_changes, thread_id, cursor), timeout)
+        return found or await self.achanges(thread_id, cursor, last=last)
+
+    def follow(
+        self, thread_id: str, cursor: str | None = None, *, last: int | None = None
+    ) -> Iterator[Changes]:
+        """Each lot of changes as it comes, through outages, until the store is closed."""
+        closings = self._closings
+        while closings == self._closings:
+            try:
+                found = self.wait_changes(thread_id, cursor, _FOLLOW_SECONDS, last=last)
+            except Unavailable as error:
+                if error.is_lasting:
+                    raise
+                time.sleep(_OUTAGE_SECONDS)
+                continue
+            if found.cursor != cursor:
+                cursor = found.cursor
+                yield found
+
+    async def afollow(
+        self, thread_id: str, cursor: str | None = None, *, last: int | None = None
+    ) -> AsyncIterator[Changes]:
+        """As `follow`, for `async for`."""
+        closings = self._closings
+        while closings == self._closings:
+            try:
+                found = await self.await_changes(thread_id, cursor, _FOLLOW_SECONDS, last=last)
+            except Unavailable as error:
+                if error.is_lasting:
+                    raise
+                await asyncio.sleep(_OUTAGE_SECONDS)
+                continue
+            if found.cursor != cursor:
+                cursor = found.cursor
+                yield found
+
+    def close(self) -> None:
+        """End this store's followers. Its open waits raise `Unavailable`."""
+        self._closings += 1
+        self._watches.close()
+
+    achanges = twin(changes)
     aupsert = twin(upsert)
     aupsert_many = twin(upsert_many)
     aappend = twin(append)

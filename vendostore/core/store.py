@@ -65,5 +65,6 @@ class LocalVendostore(Store, Vendostore):
             expired.update(ttl_seconds=None)
 
     def close(self) -> None:
-        if hasattr(self, "elicitation"):
-            self.elicitation.close()
+        for name in ("threads", "elicitation"):
+            if hasattr(self, name):
+                getattr(self, name).close()

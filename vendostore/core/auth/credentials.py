@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vendostore.contract.errors import Forbidden, Unauthenticated
 from vendostore.contract.wire import SUBJECT_HEADER, read_header
 from vendostore.core.auth.keys import KEY_PREFIX, digest_of
-from vendostore.core.auth.principals import Key, Principal
+from vendostore.core.auth.principals import Key, Principal, Reach
 from vendostore.core.auth.tokens import TOKEN_PREFIX, read_token
 from vendostore.core.db import borrowing, rows
 
@@ -21,11 +21,12 @@ _FIND = """SELECT id, name, subject, scopes, expires_at, may_ask FROM vendostore
 
 
 class _Claim(NamedTuple):
-    """What a secret says of itself: how to find its key and, for a token, its own subject and scopes."""
+    """What a secret says of itself: how to find its key and, for a token, its own rights."""
 
     key: tuple[str, str]
     subject: str | None = None
     scopes: list[str] | None = None
+    reach: Reach | None = None
 
 
 _trusted: dict[tuple[str, str], tuple[float, Key]] = {}
@@ -65,7 +66,7 @@ def _read(secret: str) -> _Claim:
     if secret.startswith(KEY_PREFIX):
         return _Claim(("digest", digest_of(secret)))
     if secret.startswith(TOKEN_PREFIX) and (token := read_token(secret)):
-        return _Claim(("id", token[0]), token[1], token[2])
+        return _Claim(("id", token[0]), *token[1:])
     raise Unauthenticated(_REFUSAL)
 
 
@@ -80,6 +81,7 @@ def _principal(claim: _Claim, key: Key, subject: str | None) -> Principal:
         across_subjects=bound is None,
         is_token=is_token,
         key=key,
+        reach=claim.reach,
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast, get_args
+from typing import Any, Concatenate, Literal, NamedTuple, ParamSpec, TypeVar, cast, get_args
 
 from vendostore.contract.errors import Forbidden, Invalid
 from vendostore.contract.fields import check_subject
@@ -37,6 +37,13 @@ class Key(NamedTuple):
     may_ask: str
 
 
+class Reach(NamedTuple):
+    """All that a limited token opens."""
+
+    threads: frozenset[str]
+    streams: frozenset[str]
+
+
 @dataclass(frozen=True, slots=True)
 class Principal:
     """A subject and scopes. `Principal("alice")` has every scope, for that one subject."""
@@ -52,12 +59,20 @@ class Principal:
     is_token: bool = False
     # Of a caller over HTTP.
     key: Key | None = None
+    # None for everything of the subject's.
+    reach: Reach | None = None
 
     def __post_init__(self) -> None:
         if self.subject is not None:
             check_subject(self.subject)
 
-    def require(self, *any_of: Scope) -> None:
+    def require(self, *any_of: Scope, thread: object = None, stream: object = None) -> None:
+        """A limited token passes only where the caller names a thread or a stream that it opens."""
+        if self.reach and not (
+            (isinstance(thread, str) and thread in self.reach.threads)
+            or (isinstance(stream, str) and stream in self.reach.streams)
+        ):
+            raise Forbidden("This token opens only the threads and streams that it was minted for.")
         if self.scopes.isdisjoint(any_of):
             raise Forbidden(f"This needs the scope {' or '.join(any_of)}.", scopes=list(any_of))
 
@@ -99,8 +114,11 @@ class Store:
         return owner(self.subject)
 
 
-def operation(*any_of: Scope) -> Callable[[Method], Method]:
-    """Mark a store's public method: it needs one of these scopes, and borrows the connection."""
+def operation(*any_of: Scope, on: Literal["thread", "stream"] | None = None) -> Callable[[Method], Method]:
+    """Mark a store's public method: it needs one of these scopes, and borrows the connection.
+
+    One that is `on` a thread or a stream touches only the one that its first argument names.
+    """
 
     def decorate(
         method: Callable[Concatenate[Owner, Arguments], Result],
@@ -114,7 +132,11 @@ def operation(*any_of: Scope) -> Callable[[Method], Method]:
 
         @functools.wraps(method)
         def call(store: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-            store.principal.require(*any_of)
+            if on is None:
+                store.principal.require(*any_of)
+            else:
+                target = args[0] if args else kwargs.get("thread_id" if on == "thread" else "name")
+                store.principal.require(*any_of, **{on: target})
             return off_loop(run, store, *args, **kwargs)
 
         return call

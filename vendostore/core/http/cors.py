@@ -28,6 +28,7 @@ def with_cors(application: AsgiApp) -> AsgiApp:
         # Any header: MCP names some after a tool's arguments.
         allow_headers=["*"],
         expose_headers=[
+            "Mcp-Session-Id",
             "Retry-After",
             "WWW-Authenticate",
             *(name for each in endpoints().values() for name in each.headers),

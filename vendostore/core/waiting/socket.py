@@ -13,8 +13,15 @@ from typing import Any, NamedTuple
 from vendostore.contract import codec, wire
 from vendostore.contract.asgi import AsgiScope, Receive, Send
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.errors import Unauthenticated, Unavailable, VendostoreError, invalid
-from vendostore.contract.fields import check_choice, check_id, check_keys, check_subject, check_text
+from vendostore.contract.errors import Forbidden, Unauthenticated, Unavailable, VendostoreError, invalid
+from vendostore.contract.fields import (
+    check_choice,
+    check_id,
+    check_keys,
+    check_object,
+    check_subject,
+    check_text,
+)
 from vendostore.contract.limits import KIB
 from vendostore.contract.watches import Unsubscribe
 from vendostore.core.auth.principals import Principal
@@ -43,6 +50,7 @@ class Subscription(NamedTuple):
 
     principals: Sequence[Principal]
     id: Any
+    cursor: Any
     send: Callable[[Outgoing], None]
     # Sends a last frame, unless the subscription has ended already.
     end: Callable[[Outgoing], None]
@@ -52,6 +60,7 @@ class Subscription(NamedTuple):
 class Topic(NamedTuple):
     subscribe: Callable[[Subscription], Awaitable[Unsubscribe]]
     takes_id: bool = True
+    takes_cursor: bool = False
 
 
 class _Disconnected(Exception):
@@ -61,6 +70,7 @@ class _Disconnected(Exception):
 class Socket:
     def __init__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
         self.scope, self._receive, self._send = scope, receive, send
+        self._login: Login
         self._principals: Sequence[Principal] = ()
         self._subscriptions: dict[tuple[str, str | None], Unsubscribe] = {}
         self._outbox: asyncio.Queue[Outgoing] = asyncio.Queue()
@@ -85,44 +95,35 @@ class Socket:
 
     async def login(self) -> Login:
         """Find the credentials: in the headers, or else in the first frame."""
-        check = functools.partial(authenticate, self.scope)
-        if header(self.scope, "Authorization") is None:
-            try:
-                first = await asyncio.wait_for(self._next_frame(), AUTH_SECONDS)
-            except TimeoutError:
-                raise Unauthenticated("No credentials came in time.") from None
-            frame = check_keys(first, "frame", ("type", "token", "subject"), ("type", "token"))
-            check_choice(frame["type"], "type", ("auth",))
-            subject = None if frame.get("subject") is None else check_subject(frame["subject"])
-            check = functools.partial(authenticate_secret, check_text(frame["token"], "token"), subject)
-
-        async def principals() -> list[Principal]:
-            return [await check()]
-
-        return principals
+        if header(self.scope, "Authorization") is not None:
+            return _as_login(functools.partial(authenticate, self.scope))
+        try:
+            return _login_by(await asyncio.wait_for(self._next_frame(), AUTH_SECONDS))
+        except TimeoutError:
+            raise Unauthenticated("No credentials came in time.") from None
 
     def topic(self, name: str) -> Topic:
         return _topics()[name]
 
     async def _converse(self) -> None:
-        login = await self.login()
-        self._principals = await login()
+        self._login = await self.login()
+        self._principals = await self._login()
         subject = self._principals[0].subject
         with lanes().waits.holding_one(subject), acting_for(subject):
-            await first_of(self._read_frames(), self._write_frames(), self._recheck(login))
+            await first_of(self._read_frames(), self._write_frames(), self._recheck())
 
-    async def _recheck(self, login: Login) -> None:
+    async def _recheck(self) -> None:
         interval, checked_at = conf().socket_recheck_seconds, time.monotonic()
         while True:
             await asyncio.sleep(interval)
             try:
-                principals = await login()
+                principals = await self._login()
             except Unavailable:
                 # One check may fall in an outage. After two, a revocation could have gone unseen too long.
                 if time.monotonic() - checked_at >= 2 * interval:
                     raise
                 continue
-            if principals != self._principals:
+            if _rights(principals) != _rights(self._principals):
                 raise Unauthenticated("The credentials have changed.")
             checked_at = time.monotonic()
 
@@ -139,18 +140,23 @@ class Socket:
         while True:
             about: JsonObject = {}
             try:
-                frame = check_keys(
-                    await self._next_frame(), "frame", ("type", "topic", "id"), ("type", "topic")
-                )
+                frame = check_object(await self._next_frame(), "frame")
+                if frame.get("type") == "auth":
+                    await self._renew(frame)
+                    await self._outbox.join()
+                    continue
+                check_keys(frame, "frame", ("type", "topic", "id", "cursor"), ("type", "topic"))
                 action = check_choice(frame["type"], "type", ("subscribe", "unsubscribe"))
                 name, id = check_choice(frame["topic"], "topic", _topics()), frame.get("id")
                 if _topics()[name].takes_id:
                     check_id(id, "id")
                 elif id is not None:
                     raise invalid("id", f"must be left out for the topic {name}")
+                if frame.get("cursor") is not None and not _topics()[name].takes_cursor:
+                    raise invalid("cursor", f"must be left out for the topic {name}")
                 about = {"topic": name, "id": id}
                 if action == "subscribe":
-                    await self._subscribe(name, id)
+                    await self._subscribe(name, id, frame.get("cursor"))
                 elif unsubscribe := self._subscriptions.pop((name, id), None):
                     unsubscribe()
             except VendostoreError as error:
@@ -158,7 +164,15 @@ class Socket:
             # A client that does not read is not read either, so the outbox stays bounded.
             await self._outbox.join()
 
-    async def _subscribe(self, name: str, id: str | None) -> None:
+    async def _renew(self, frame: JsonObject) -> None:
+        """Open subscriptions were allowed under the old rights, so the new ones must be the same."""
+        login = _login_by(frame)
+        if _rights(await login()) != _rights(self._principals):
+            raise Forbidden("A socket is renewed only with the same subject, scopes, threads and streams.")
+        self._login = login
+        self._outbox.put_nowait({"type": "renewed"})
+
+    async def _subscribe(self, name: str, id: str | None, cursor: object) -> None:
         def end(frame: Outgoing) -> None:
             if self._subscriptions.pop((name, id), None):
                 self._outbox.put_nowait(frame)
@@ -167,7 +181,9 @@ class Socket:
         if (name, id) not in self._subscriptions:
             conf().enforce("max_subscriptions", len(self._subscriptions) + 1, "subscriptions")
             error_frame = functools.partial(_error_frame, topic=name, id=id)
-            subscription = Subscription(self._principals, id, self._outbox.put_nowait, end, error_frame)
+            subscription = Subscription(
+                self._principals, id, cursor, self._outbox.put_nowait, end, error_frame
+            )
             self._subscriptions[name, id] = await topic.subscribe(subscription)
         self._outbox.put_nowait({"type": "subscribed", "topic": name, "id": id})
 
@@ -200,6 +216,24 @@ class Socket:
             await self._send({"type": "websocket.send", "text": data.decode()})
             buffered.set(size)
         return True
+
+
+def _login_by(given: object) -> Login:
+    frame = check_keys(given, "frame", ("type", "token", "subject"), ("type", "token"))
+    check_choice(frame["type"], "type", ("auth",))
+    subject = None if frame.get("subject") is None else check_subject(frame["subject"])
+    return _as_login(functools.partial(authenticate_secret, check_text(frame["token"], "token"), subject))
+
+
+def _as_login(check: Callable[[], Awaitable[Principal]]) -> Login:
+    async def principals() -> list[Principal]:
+        return [await check()]
+
+    return principals
+
+
+def _rights(principals: Sequence[Principal]) -> list[object]:
+    return [(each.subject, each.scopes, each.reach) for each in principals]
 
 
 def _error_frame(error: VendostoreError, **about: object) -> JsonObject:

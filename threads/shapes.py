@@ -1,6 +1,6 @@
 """Reads the message shapes of OpenAI (Chat and Responses), Anthropic, the Vercel AI SDK and Pydantic AI.
 
-It is for display only. A message is any JSON object, so whatever does not fit stays JSON.
+It is for the admin and for previews. A message is any JSON object, so whatever does not fit stays JSON.
 """
 
 import re

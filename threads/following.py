@@ -1,0 +1,164 @@
+"""What has changed in a thread since a cursor, and waiting until something has.
+
+New messages are found by their position. Edits and removals are found in `Change`, and where that does not
+reach back to the cursor, the follower is told to start again.
+"""
+
+import contextlib
+import hashlib
+import re
+from collections.abc import Mapping
+from concurrent.futures import Future, InvalidStateError
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple, Self
+
+from django.dispatch import receiver
+
+from threads.thread_fields import SUMMARY_COLUMNS, summary_fields
+from threads.windows import MessageRow, Window, stored_message
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.errors import invalid
+from vendostore.contract.fields import check_id, check_int, check_page_size
+from vendostore.contract.threads import Changes, ThreadSummary
+from vendostore.contract.watches import finished
+from vendostore.core.conf import conf
+from vendostore.core.db import load_sql, owner, rows, shard_of, texts
+from vendostore.core.http.payloads import payload_rows
+from vendostore.core.signals import sql_reported
+from vendostore.core.waiting.hub import hub
+
+_EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_CURSOR = re.compile(r"([0-9]{1,17})-([0-9]{1,17})-([0-9]{1,18})")
+_FOLLOW = f"""SELECT id, next_seq, changes_since, {SUMMARY_COLUMNS}
+    FROM vendostore_follow_thread(%(shard)s, %(subject)s, %(thread_id)s)"""
+_CHANGED = load_sql("threads", "read_changed_messages")
+
+# A subject and a thread's id.
+_Name = tuple[str, str]
+
+
+class Position(NamedTuple):
+    """What a follower has seen. `born` tells a thread from an earlier one with its id. Zeros mean none."""
+
+    born: int = 0
+    version: int = 0
+    next_seq: int = 0
+
+    @classmethod
+    def of(cls, cursor: object) -> Self | None:
+        if cursor is None:
+            return None
+        if not (isinstance(cursor, str) and (found := _CURSOR.fullmatch(cursor))):
+            raise invalid("cursor", "must be the cursor of this thread's earlier changes")
+        return cls(*map(int, found.groups()))
+
+    @property
+    def cursor(self) -> str:
+        return "-".join(map(str, self))
+
+
+class _Head(NamedTuple):
+    key: int
+    position: Position
+    changes_since: int
+    thread: ThreadSummary
+
+
+def read_changes(subject: str, thread_id: str, cursor: object, last: int | None, limit: object) -> Changes:
+    """The version is read first, so whatever is written during the rest is told again next time."""
+    seen, size = Position.of(cursor), check_page_size(limit, "limit", conf())
+    if last is not None:
+        check_int(last, "last")
+    if (head := _head(subject, thread_id)) is None:
+        return Changes(cursor=Position().cursor, reset=seen != Position(), thread=None)
+    if seen == head.position:
+        return Changes(cursor=seen.cursor, thread=head.thread)
+
+    changed = seen and _changed_since(seen, head, subject)
+    if seen is None or changed is None:
+        window = Window(subject, thread_id, -1, head.position.next_seq - 1, last)
+    else:
+        window = Window(subject, thread_id, seen.next_seq - 1, head.position.next_seq - 1)
+    added, rest = window.read_page(size, "*")
+    return Changes(
+        cursor=(head.position._replace(next_seq=rest.after + 1) if rest else head.position).cursor,
+        reset=changed is None,
+        thread=head.thread,
+        messages=[stored_message(row) for row in (*(changed or ()), *added) if row[1] is not None],
+        removed=[row[0] for row in changed or () if row[1] is None],
+        more=rest is not None,
+    )
+
+
+def watch(subject: str, thread_id: str, cursor: object) -> Future[Changes | None]:
+    """Done once the thread differs from the cursor."""
+    seen, head = Position.of(cursor), _head(subject, thread_id)
+    if seen != (head.position if head else Position()):
+        return finished(None)
+    done: Future[Changes | None] = Future()
+
+    def on_news(version: int) -> None:
+        if version != seen.version:
+            with contextlib.suppress(InvalidStateError):  # Cancelled meanwhile.
+                done.set_result(None)
+
+    listener = hub.listen(_group(shard_of(subject), thread_id), _probe, (subject, thread_id), on_news)
+    done.add_done_callback(lambda _: hub.forget(listener))
+    return done
+
+
+def _head(subject: str, thread_id: str) -> _Head | None:
+    found = rows(_FOLLOW, {**owner(subject), "thread_id": check_id(thread_id, "thread_id")}, binary=True)
+    if not found:
+        return None
+    key, next_seq, changes_since, *summary = found[0]
+    thread = ThreadSummary(**summary_fields(*summary))
+    position = Position(_ticks(thread.created_at), _ticks(thread.updated_at), next_seq)
+    return _Head(key, position, _ticks(changes_since), thread)
+
+
+def _changed_since(seen: Position, head: _Head, subject: str) -> list[MessageRow] | None:
+    """None if the follower must start again."""
+    now = head.position
+    if (
+        seen.born != now.born
+        or not head.changes_since <= seen.version <= now.version
+        or seen.next_seq > now.next_seq
+    ):
+        return None
+    params = {
+        **owner(subject),
+        "key": head.key,
+        "version": _EPOCH + seen.version * _TICK,
+        "after": seen.next_seq - 1,
+    }
+    sizes = [row[3] or 0 for row in rows(_CHANGED.format(body="octet_length(m.body)"), params)]
+    if sum(sizes) > conf().max_page_bytes:
+        return None  # Only a new start comes in pages.
+    return payload_rows(_CHANGED.format(body="m.body"), params, "body") if sizes else []
+
+
+def _probe(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int, int]]:
+    names = list(known)
+    params = {
+        "shards": "{" + ",".join([str(shard_of(subject)) for subject, _ in names]) + "}",
+        "subjects": texts([subject for subject, _ in names]),
+        "ids": texts([thread_id for _, thread_id in names]),
+    }
+    written = dict(rows(load_sql("threads", "thread_versions"), params, binary=True))
+    versions = [_ticks(written.get(number)) for number in range(1, len(names) + 1)]
+    return {name: (version, version) for name, version in zip(names, versions, strict=True)}
+
+
+def _ticks(moment: datetime | None) -> int:
+    return (moment - _EPOCH) // _TICK if moment else 0
+
+
+def _group(shard: int, thread_id: str) -> str:
+    return hashlib.sha256(f"thread\0{shard}\0{thread_id}".encode()).hexdigest()[:32]
+
+
+@receiver(sql_reported)
+def _wake_followers(report: JsonObject, **_: Any) -> None:
+    if report["type"] == "thread.changed":
+        hub.nudge([_group(report["shard"], report["thread_id"])])
