@@ -1,0 +1,34 @@
+"""Whose data a run uses. A graph is compiled once and serves many users."""
+
+from collections.abc import Callable
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
+
+from vendostore.contract.errors import invalid
+from vendostore.contract.fields import check_subject
+from vendostore.contract.store import Vendostore
+
+# A key of the config's `configurable`, or a function of the config. None means the store's own subject.
+SubjectFrom = str | Callable[[RunnableConfig], str | None] | None
+
+
+def store_for(
+    store: Vendostore, subject_from: SubjectFrom, config: RunnableConfig | None = None
+) -> Vendostore:
+    """The store of the subject that `config` names, by default the config of the run in progress.
+
+    Call it before leaving the run's thread or task. A run that names nobody is refused, because the
+    store's own subject would be shared by every such run.
+    """
+    if subject_from is None:
+        return store
+    if config is None:
+        config = var_child_runnable_config.get() or {}
+    if isinstance(subject_from, str):
+        field, subject = f"configurable.{subject_from}", (config.get("configurable") or {}).get(subject_from)
+    else:
+        field, subject = "subject", subject_from(config) if config else None
+    if subject is None:
+        raise invalid(field, "must name the user in each run's config. Outside a run, use `as_subject(name)`")
+    return store.as_subject(check_subject(subject, field))
