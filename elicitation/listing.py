@@ -24,6 +24,7 @@ _DUE = """SELECT shard, key FROM vendostore_questions q
 _COUNT = """SELECT count(*) FROM vendostore_questions q
     JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
     WHERE {whose} AND {status} AND (s.expires_at IS NULL OR s.expires_at > clock_timestamp())"""
+_SHORT_INPUT = "CASE WHEN octet_length({0}) <= %(max_input_bytes)s THEN {0} END AS {0}"
 _SETTLE = """SELECT vendostore_settle_question(shard, key)
     FROM unnest(%(shards)s::bigint[], %(keys)s::uuid[]) AS due (shard, key)"""
 
@@ -34,6 +35,19 @@ class Whose(NamedTuple):
     questions: str
     params: dict[str, Any]
     sessions: str = "true"
+
+
+class Listed(NamedTuple):
+    record: StoredQuestion
+    # Sealed, by column, if they were asked for. None for one that is absent or too long.
+    inputs: dict[str, bytes | None]
+    listing: str
+    position: tuple[Any, ...]
+
+    @property
+    def cursor(self) -> str:
+        """Goes on after this question."""
+        return make_cursor(self.listing, self.position)
 
 
 EVERYONES = Whose("true", {})
@@ -65,7 +79,14 @@ def count_pending(whose: Whose) -> int:
 
 
 @borrowing
-def list_questions(
+def list_questions(whose: Whose, **options: Any) -> Page[Question]:
+    """As `Elicitation.list`, with the options of `list_stored`."""
+    page = list_stored(whose, **options)
+    return Page(items=[each.record.question() for each in page.items], next_cursor=page.next_cursor)
+
+
+@borrowing
+def list_stored(
     whose: Whose,
     *,
     status: str | None = None,
@@ -74,8 +95,9 @@ def list_questions(
     newest_first: bool = False,
     limit: int | None = None,
     cursor: str | None = None,
-) -> Page[Question]:
-    """As `Elicitation.list`."""
+    max_input_bytes: int | None = None,
+) -> Page[Listed]:
+    """A page of questions, still encrypted. With `max_input_bytes`, the inputs up to that size come too."""
     direction = "DESC" if check_bool(newest_first, "newest_first") else "ASC"
     listing = f"questions.by_time.{direction}"
     made, key = read_cursor(listing, cursor) or (None, None)
@@ -86,6 +108,7 @@ def list_questions(
         "key": key,
         "size": check_page_size(limit, "limit", conf()),
         "max_bytes": conf().max_page_bytes,
+        "max_input_bytes": max_input_bytes,
     }
     conditions = [whose.questions]
     if status is not None:
@@ -101,15 +124,23 @@ def list_questions(
         )
 
     settle_due(whose)
+    inputs = ("tool_input", "edited_input") if max_input_bytes else ()
+    columns = ", ".join([*map(_SHORT_INPUT.format, inputs), COLUMNS])
     sql = load_sql("elicitation", "list_questions").format(
-        columns=COLUMNS, conditions=" AND ".join(conditions), direction=direction
+        columns=columns, conditions=" AND ".join(conditions), direction=direction
     )
-    page = payload_rows(sql, params, "prompt", "answer", "reason")
+    page = payload_rows(sql, params, "prompt", "answer", "reason", *inputs)
+    items = [
+        Listed(
+            StoredQuestion(*row[3 + len(inputs) :]),
+            dict(zip(inputs, row[3:], strict=False)),
+            listing,
+            row[:2],
+        )
+        for row in page
+    ]
     more = bool(page) and page[0][2] > len(page)
-    return Page(
-        items=[StoredQuestion(*row[3:]).question() for row in page],
-        next_cursor=make_cursor(listing, page[-1][:2]) if more else None,
-    )
+    return Page(items=items, next_cursor=items[-1].cursor if more else None)
 
 
 def settle_due(whose: Whose, limit: int | None = None) -> None:

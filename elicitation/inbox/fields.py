@@ -5,6 +5,7 @@ A field turns what was entered into a JSON value. The store has the last word on
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -55,9 +56,9 @@ class Typed(forms.Field):
 class One(forms.ChoiceField):
     """Options are posted by position, so the value keeps its JSON type and every character."""
 
-    def __init__(self, options: Options, default: Any, required: bool) -> None:
+    def __init__(self, options: Options, default: Any, required: bool, no_choice: str) -> None:
         few = len(options) <= _MAX_RADIO_BUTTONS
-        none = [] if required and few else [("", "Choose…" if required else "No answer")]
+        none = [] if required and few else [("", "Choose…" if required else no_choice)]
         super().__init__(
             choices=[*none, *_numbered(options)],
             initial=next(iter(_positions(options, [default])), ""),
@@ -94,17 +95,17 @@ class Several(forms.MultipleChoiceField):
         return chosen
 
 
-def field_for(schema: JsonObject, required: bool) -> forms.Field | None:
+def field_for(schema: JsonObject, required: bool, no_choice: str = "No answer") -> forms.Field | None:
     """None if the schema is richer than MCP's form fields, or its default cannot be shown faithfully."""
     kind, default = schema.get("type"), schema.get("default")
     if options := _options(schema):
-        return One(options, schema.get("default", ABSENT), required)
+        return One(options, schema.get("default", ABSENT), required, no_choice)
     if kind == "array" and (options := _options(schema.get("items"))):
         return Several(options, schema, required)
     if kind == "boolean":
         if isinstance(default, bool):
             return forms.BooleanField(initial=default, required=False)
-        return One([(True, "Yes"), (False, "No")], ABSENT, required)
+        return One([(True, "Yes"), (False, "No")], ABSENT, required, no_choice)
     if kind in ("integer", "number"):
         initial = None if default is None else visible.json_line(default)
         problem = "Enter a whole number." if kind == "integer" else "Enter a number, such as 1250.5."
@@ -119,9 +120,11 @@ def field_for(schema: JsonObject, required: bool) -> forms.Field | None:
 
 def json_box(schema: JsonObject, required: bool) -> forms.Field:
     return Typed(
-        lambda text: codec.parse(text.encode(), "This", conf(), parse_float=_exact),
+        lambda text: codec.parse(
+            text.encode(), "This", conf(), parse_float=_exact, object_pairs_hook=_unrepeated
+        ),
         initial=visible.json_block(schema["default"]) if "default" in schema else None,
-        widget=forms.Textarea({"class": "code", "rows": 5, "spellcheck": "false", "autocapitalize": "off"}),
+        widget=forms.Textarea({"class": "code", "rows": 3, "spellcheck": "false", "autocapitalize": "off"}),
         required=required,
     )
 
@@ -178,14 +181,14 @@ def _options(schema: object) -> Options:
     if values := schema.get("enum"):
         names = schema.get("enumNames")
         titles = names if isinstance(names, list) and len(names) == len(values) else values
-        return [(value, _label(value, title)) for value, title in zip(values, titles, strict=True)]
+        return [(value, label_of(value, title)) for value, title in zip(values, titles, strict=True)]
     branches = schema.get("oneOf") or schema.get("anyOf") or [schema]
     if all(isinstance(branch, dict) and "const" in branch for branch in branches):
-        return [(branch["const"], _label(branch["const"], branch.get("title"))) for branch in branches]
+        return [(branch["const"], label_of(branch["const"], branch.get("title"))) for branch in branches]
     return []
 
 
-def _label(value: Any, title: object) -> str:
+def label_of(value: Any, title: object) -> str:
     """The value is what gets sent, so a title never hides it."""
     shown = visible.plain(value) if isinstance(value, str) and value else visible.json_line(value)
     if not isinstance(title, str) or not title:
@@ -224,6 +227,14 @@ def _exact(text: str) -> float:
     if Decimal(text) != Decimal(repr(number)):
         raise forms.ValidationError(f"{text:.40} has more digits than a number can keep.")
     return number
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> JsonObject:
+    """JSON's own rule would drop the first of two values without a word."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise forms.ValidationError(f"The key {visible.json_line(key):.60} is there twice.")
+    return dict(pairs)
 
 
 def _formatted(name: str) -> Callable[[str], str]:

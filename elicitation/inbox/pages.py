@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.template import Engine, Library, RequestContext
@@ -19,7 +20,12 @@ from django.views.decorators.http import require_safe
 from elicitation.inbox import visible
 
 _FOLDER = Path(__file__).parent
-_STATIC_TYPES = {"inbox.css": "text/css", "inbox.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_STATIC_TYPES = {
+    "inbox.css": "text/css",
+    "inbox.js": "text/javascript",
+    "keys.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -41,7 +47,8 @@ def render_page(
 ) -> HttpResponse:
     user = request.user
     username = user.get_username() if user.is_authenticated else None
-    html = _engine().get_template(template).render(RequestContext(request, {**context, "username": username}))
+    shared = {"username": username, "csrf_cookie": settings.CSRF_COOKIE_NAME}
+    html = _engine().get_template(template).render(RequestContext(request, {**context, **shared}))
     response = HttpResponse(html.encode(), "text/html; charset=utf-8", status, headers=_HEADERS)
     add_never_cache_headers(response)
     return response

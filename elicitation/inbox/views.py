@@ -1,7 +1,9 @@
 """The list of pending questions, one question, and the history."""
 
+import contextlib
 import functools
 from collections.abc import Callable
+from urllib.parse import urlencode
 
 from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -11,8 +13,8 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from elicitation.inbox.access import principals_of
 from elicitation.inbox.cards import Card
-from elicitation.inbox.forms import AnswerForm
 from elicitation.inbox.pages import render_page, static_file
+from elicitation.inbox.search import MAX_FILTER_LENGTH, search
 from elicitation.listing import answered_by, count_pending, list_questions
 from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
@@ -44,89 +46,94 @@ def pending(request: HttpRequest, stores: Stores) -> HttpResponse:
     # A live update names the cards that it has, which spares decrypting and drawing their inputs again.
     known = request.headers.get("Inbox-Known", "").split(",")
     cursor = request.GET.get("cursor")
-    listed = _listed(stores, "pending", cursor)
-    if cursor and not listed["cards"]:
+    listed = _listed(request, stores, "pending", cursor)
+    if cursor and not listed["cards"] and not listed["filter"]:
         # The last page has emptied, while earlier ones may still be full.
-        listed, cursor = _listed(stores, "pending", None), None
-    context = {
-        **listed,
-        "known": known,
-        "total": count_pending(answered_by(list(stores))),
-        "is_first_page": not cursor,
-    }
+        listed = _listed(request, stores, "pending", None)
+    total = count_pending(answered_by(list(stores)))
+    context = {**listed, "known": known, "total": total, "is_long": total > PAGE_SIZE}
     return render_page(request, "pending.html", context)
 
 
 @_page
 @require_safe
 def history(request: HttpRequest, stores: Stores) -> HttpResponse:
-    return render_page(request, "history.html", _listed(stores, "closed", request.GET.get("cursor")))
+    return render_page(request, "history.html", _listed(request, stores, "closed", request.GET.get("cursor")))
 
 
 @_page
 @require_http_methods(["GET", "HEAD", "POST"])
 def question(request: HttpRequest, stores: Stores) -> HttpResponse:
-    store = stores.get(request.GET.get("subject", ""))
-    card = _find(store, request.GET.get("id", ""))
-    if store is None or request.method != "POST":
+    owner, id = request.GET.get("subject", ""), request.GET.get("id", "")
+    card = _find(stores, owner, id)
+    if request.method != "POST":
         return render_page(request, "question.html", {"card": card})
     try:
-        if _answer(request, store, card):
+        if _answer(request, card):
             return HttpResponseRedirect(card.address, status=303)
     except AlreadyResolved:
-        context = {"card": _find(store, card.question.id), "too_late": True}
-        return render_page(request, "question.html", context, 409)
+        return render_page(
+            request, "question.html", {"card": _find(stores, owner, id), "too_late": True}, 409
+        )
     return render_page(request, "question.html", {"card": card}, 400)
 
 
-def _listed(stores: Stores, status: str, cursor: str | None) -> JsonObject:
-    page = list_questions(
-        answered_by(list(stores)),
-        status=status,
-        newest_first=status == "closed",
-        limit=PAGE_SIZE,
-        cursor=cursor,
-    )
-    cards = [Card(each, stores[each.approver or each.subject], listed=True) for each in page.items]
-    return {"cards": cards, "next_cursor": page.next_cursor, "subjects": list(stores)}
+def _listed(request: HttpRequest, stores: Stores, status: str, cursor: str | None) -> JsonObject:
+    text, is_compact = request.GET.get("q", "").strip(), request.GET.get("view") == "compact"
+    if len(text) > MAX_FILTER_LENGTH:
+        raise Invalid(f"A filter can have at most {MAX_FILTER_LENGTH} characters.")
+
+    def address(**changes: str | None) -> str:
+        query = {"q": text, "view": "compact" if is_compact else None, **changes}
+        return "?" + urlencode({name: value for name, value in query.items() if value})
+
+    whose = answered_by(list(stores))
+    options: JsonObject = {
+        "status": status,
+        "newest_first": status == "closed",
+        "limit": PAGE_SIZE,
+        "cursor": cursor,
+    }
+    page = search(whose, text, **options) if text else list_questions(whose, **options)
+    return {
+        "cards": [Card(each, stores[each.approver or each.subject], listed=True) for each in page.items],
+        "subjects": list(stores),
+        "filter": text,
+        "max_filter_length": MAX_FILTER_LENGTH,
+        "found": page if text else None,
+        "is_compact": is_compact,
+        "first_page": cursor and address(),
+        "next_page": page.next_cursor and address(cursor=page.next_cursor),
+        "unfiltered": address(q=None),
+        "other_view": address(view=None if is_compact else "compact", cursor=cursor),
+    }
 
 
-def _find(store: ElicitationStore | None, id: str) -> Card:
-    try:
-        found = store and store.get(id)
-    except Invalid:
-        found = None
-    if not store or not found:
-        raise NotFound("There is no such question for you. It may be deleted, or meant for someone else.")
-    return Card(found, store, listed=False)
+def _find(stores: Stores, owner: str, id: str) -> Card:
+    """The store decides who may see a question. A user who is both its owner and its approver answers it."""
+    with contextlib.suppress(Invalid):
+        for store in [stores[owner]] if owner in stores else stores.values():
+            if found := store.get(id, owner=owner):
+                return Card(found, stores.get(found.approver or owner, store), listed=False)
+    raise NotFound("There is no such question for you. It may be deleted, or meant for someone else.")
 
 
-def _answer(request: HttpRequest, store: ElicitationStore, card: Card) -> bool:
-    """False if the answer does not fit. The card's form then says why."""
-    asked, status = card.question, request.POST.get("status")
+def _answer(request: HttpRequest, card: Card) -> bool:
+    """False if the answer does not fit. The card's forms then say why."""
+    asked, status = card.question, request.POST.get("status", "")
     if request.POST.get("shown") != card.shown:
         raise Conflict(
             "This is not the question that your page showed, or not the user whom it named. "
             "Your answer was not recorded."
         )
-    if status == "decline":
-        store.publish_result(asked.id, None, {"status": status})
-        return True
-    # A URL question is accepted by the site behind it, once the step is really done.
-    if status != "accept" or asked.mode == "url":
-        raise Invalid("This question cannot be answered in that way.")
-    form = card.form = AnswerForm(asked.requested_schema, card.key, request.POST)
-    if form.is_valid():
-        try:
-            store.publish_result(asked.id, None, {"status": status, "content": form.content()})
-            return True
-        except Invalid as error:
-            form.show_refusal(error)
-    else:
-        form.check_the_rest()
-    if not card.is_pending:
+    if status not in card.actions:
+        raise Invalid("You cannot answer this question in that way.")
+    card.reply = card.reply_from(request.POST)
+    if result := card.reply.result(status):
+        card.store.publish_result(asked.id, None, result, owner=asked.subject)
+    elif not card.is_pending:
         raise AlreadyResolved("The question is closed.")
-    return False
+    return result is not None
 
 
 urlpatterns = [

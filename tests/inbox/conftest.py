@@ -15,11 +15,24 @@ def user(database, subject):
 
 
 @pytest.fixture
+def password(user):
+    user.set_password("a long passphrase")
+    user.save()
+    return "a long passphrase"
+
+
+@pytest.fixture
 def team(user, local):
     """The store of a group that the user is in."""
     group = Group.objects.create(name=f"team of {user.username}")
     user.groups.add(group)
     return local.as_subject(f"group:{group.name}")
+
+
+@pytest.fixture
+def customer(local, subject):
+    """The store of a subject that the user does not answer for."""
+    return local.as_subject(f"customer-{subject}")
 
 
 @pytest.fixture

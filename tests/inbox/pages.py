@@ -14,8 +14,9 @@ def form_of(required=(), **properties):
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
-def park(store, tool_input, schema=None, message="Run it?"):
-    return store.elicitation.set_pending_fallback(uuid.uuid4().hex, "s", "run", tool_input, message, schema)
+def park(store, tool_input, schema=None, message="Run it?", **options):
+    id = uuid.uuid4().hex
+    return store.elicitation.set_pending_fallback(id, "s", "run", tool_input, message, schema, **options)
 
 
 def hidden_fields(reply):
@@ -33,4 +34,6 @@ def text_of(markup):
 
 def errors_of(reply):
     """By field name."""
-    return {name: text_of(text) for name, text in re.findall(r'id="q\w+-(\w+)_error">(.*?)</p>', reply.text)}
+    return {
+        name: text_of(text) for name, text in re.findall(r'id="q\w+-([\w-]+)_error">(.*?)</p>', reply.text)
+    }

@@ -31,13 +31,6 @@ async def open_inbox(page):
     await expect(page.locator("#connection")).to_have_text("Live")
 
 
-@pytest.fixture
-def password(user):
-    user.set_password("a long passphrase")
-    user.save()
-    return "a long passphrase"
-
-
 async def test_an_mcp_client_that_cannot_ask_finishes_through_the_inbox(password, page, server, subject):
     """The user is not staff, starts logged out, and uses only the keyboard."""
     await page.context.clear_cookies()
@@ -208,7 +201,7 @@ async def test_tabs_follow_a_logout_and_a_login_and_their_forms_go_on_working(pa
 async def test_when_the_last_page_empties_the_rest_and_a_true_total_are_shown(page, local):
     calls = [park(local, {}, message=f"Number {number}?") for number in range(53)]
     await open_inbox(page)
-    await page.get_by_role("link", name="More are waiting").click()
+    await page.get_by_role("link", name="Next page").first.click()
     await expect(card(page, "Number 52?")).to_be_visible()
     await expect(page).to_have_title(re.compile(r"^\(53\) Inbox"))
     for each in calls[50:]:
@@ -250,7 +243,8 @@ async def test_an_untouched_default_in_the_repeated_hour_is_sent_exactly(browser
     async with await browser.new_context(timezone_id="Europe/Berlin", **options) as context:
         phone = await context.new_page()
         await phone.goto(f"{server.url}/inbox/")
-        assert await phone.locator(".origin").evaluate("each => each.scrollWidth <= each.clientWidth")
+        await expect(phone.locator(".place")).to_contain_text(session)
+        assert await phone.locator(".place").evaluate("each => each.scrollWidth <= each.clientWidth")
         await accept(phone).click()
         assert (await local.elicitation.await_result(question.id, 20)).content == {"at": second_half_past_two}
 
@@ -263,7 +257,7 @@ async def test_the_inbox_works_without_javascript(browser, page, server, local):
         await plain.goto(f"{server.url}/inbox/")
         await expect(plain.locator(".badge")).to_have_text(re.compile(r"4\sminutes left"))
         await accept(plain).click()
-        await expect(plain.locator(".badge")).to_have_text("Accepted")
+        await expect(plain.locator(".badge")).to_have_text("Accepted, not yet run")
     assert local.elicitation.get(parked.id).status == "accept"
 
 

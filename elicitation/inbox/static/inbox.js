@@ -3,15 +3,16 @@
 "use strict";
 
 const POLL_MS = 3000;
-const POLL_WITH_SOCKET_MS = 30000;
+const RESTING_POLL_MS = 30000;
 const LINGER_MS = 1500; // A closed card stays at least this long, to say what happened.
 const SETTLE_MS = 700; // After a card has moved, its buttons ignore clicks for this long.
 
 const cards = document.getElementById("cards");
 const connection = document.getElementById("connection");
 const isList = cards?.hasAttribute("data-list");
+const filter = document.getElementById("filter");
 const title = document.title;
-const states = new WeakMap(); // By card: {deadline, edited, sending, answered, goneAt, settling}.
+const states = new WeakMap(); // By card: {deadline, edited, sending, tried, answered, goneAt, settling}.
 const user = document.body.dataset.user;
 let socket, pollTimer, refreshing, refreshAgain;
 
@@ -51,7 +52,7 @@ function updateButtons() {
   }
 }
 
-function afterMovement(moved = all("article")) {
+function lock(moved) {
   for (const state of moved.map((card) => states.get(card))) {
     clearTimeout(state.settling);
     state.settling = setTimeout(() => {
@@ -60,12 +61,20 @@ function afterMovement(moved = all("article")) {
     }, SETTLE_MS);
   }
   updateButtons();
-  tick();
+}
+
+// Makes a change to the page, and locks the cards whose buttons are new or have moved.
+function rearrange(change) {
+  const place = (card) => Math.round(card.querySelector("footer")?.getBoundingClientRect().top ?? 0);
+  const before = new Map(all("article").map((card) => [card, place(card)]));
+  change();
+  lock(all("article").filter((card) => before.get(card) !== place(card)));
+  showClocks();
 }
 
 function showVerdict(card, closed) {
   const badge = card.querySelector(".badge");
-  const by = closed?.querySelector(".closing bdi")?.textContent;
+  const by = closed?.querySelector(".closing .who")?.textContent;
   badge.className = closed?.querySelector(".badge").className ?? "badge";
   badge.textContent = closed ? `${closed.dataset.verdict}${by ? ` by ${by}` : ""}` : "No longer waiting";
 }
@@ -81,33 +90,30 @@ function retire(card, closed) {
   const state = states.get(card);
   state.goneAt = Date.now();
   state.closed = closed;
-  const height = card.offsetHeight;
   // A longer badge would wrap the line beside it, and push the next card's buttons.
   const header = card.querySelector("header");
-  header.style.height = `${header.getBoundingClientRect().height}px`;
+  if (header) header.style.height = `${header.getBoundingClientRect().height}px`;
   card.classList.add("gone");
   showVerdict(card, closed);
   if (!closed) askForVerdict(card);
-  if (state.answered) {
+  if (state.tried) {
     for (const error of all(".error, .problem", card)) error.remove();
     for (const field of all("[aria-invalid]", card)) field.removeAttribute("aria-invalid");
+    card.querySelector(".note").textContent = "";
   }
   if (state.edited) {
     // What was typed stays, to be copied, until its author lets it go.
     const dismiss = Object.assign(document.createElement("button"), { type: "button", textContent: "Dismiss" });
-    dismiss.onclick = () => remove(card);
+    dismiss.onclick = () => rearrange(() => remove(card));
     card.querySelector(".note").before(dismiss);
-    card.querySelector("[value=decline]").hidden = true;
+    all("[name=status]", card).at(-1).hidden = true;
   }
-  if (card.offsetHeight === height) updateButtons();
-  else afterMovement();
 }
 
 function remove(card) {
   const { closed } = states.get(card);
   if (closed && !isList) card.replaceWith(adopt(closed));
   else card.remove();
-  afterMovement();
 }
 
 function mayGo(card) {
@@ -124,17 +130,21 @@ function timeLeft(seconds) {
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }
 
-function tick() {
-  const open = waiting();
-  for (const card of open) {
+function showClocks() {
+  for (const card of waiting()) {
     const seconds = Math.max(0, Math.round((states.get(card).deadline - Date.now()) / 1000));
     const badge = card.querySelector(".badge");
     badge.textContent = `${timeLeft(seconds)} left`;
     badge.classList.toggle("soon", seconds < 60);
   }
-  if (isList) document.title = cards.dataset.total > 0 ? `(${cards.dataset.total}) ${title}` : title;
-  const leaving = all(".gone").find(mayGo);
-  if (leaving) remove(leaving);
+  const total = document.body.matches(".logged-out") ? 0 : cards.dataset.total;
+  document.title = total > 0 ? `(${total}) ${title}` : title;
+}
+
+function tick() {
+  showClocks();
+  const leaving = all(".gone").filter(mayGo);
+  if (leaving.length) rearrange(() => leaving.forEach(remove));
 }
 
 // Talking to the server
@@ -174,20 +184,33 @@ function merge(page) {
   // Logging in again, in another tab, changes the token.
   const token = page.getElementById("connection")?.dataset.token;
   if (token) for (const input of all("[name=csrfmiddlewaretoken]", document)) input.value = token;
-  if (!isList) return;
-  const { total, isFirstPage } = page.getElementById("cards").dataset;
-  cards.dataset.total = total;
+  if (isList) return extendList(page, fresh);
+  // An accepted call goes on to run.
+  const [shown] = all("article");
+  const now = fresh.get(shown?.dataset.key);
+  const outcome = (card) => card.querySelector(".badge").textContent;
+  if (now && shown.dataset.verdict && outcome(now) !== outcome(shown)) shown.replaceWith(adopt(now));
+}
+
+function extendList(page, fresh) {
+  const { total, isLong, isFirstPage } = page.getElementById("cards").dataset;
+  Object.assign(cards.dataset, { total, isLong });
   document.getElementById("total").textContent = page.getElementById("total").textContent;
-  if (isFirstPage && location.search) history.replaceState(null, "", location.pathname);
+  const address = new URL(location);
+  if (isFirstPage && address.searchParams.has("cursor")) {
+    address.searchParams.delete("cursor");
+    history.replaceState(null, "", address);
+  }
   for (const card of all("article")) fresh.delete(card.dataset.key);
   const added = [...fresh.values()].filter((card) => card.childElementCount);
   if (added.length) {
     cards.append(...added.map(adopt)); // At the end, where they push nothing aside.
     document.getElementById("news").textContent = `New question. ${total} waiting.`;
-    afterMovement(added);
   }
-  const [more, freshMore] = [document, page].map((each) => each.getElementById("more"));
-  if (!more.isEqualNode(freshMore) && !more.contains(document.activeElement)) more.replaceWith(freshMore);
+  for (const id of ["found", "more"]) {
+    const [old, now] = [document, page].map((each) => each.getElementById(id));
+    if (!old.isEqualNode(now) && !old.contains(document.activeElement)) old.replaceWith(now);
+  }
 }
 
 async function refresh() {
@@ -195,19 +218,24 @@ async function refresh() {
   if (refreshing) return;
   refreshing = true;
   clearTimeout(pollTimer);
-  let live = false;
+  let mayRest = false;
+  const start = performance.now();
   try {
     const known = waiting().map((card) => card.dataset.key);
     const { status, page } = await load(location.href, { headers: { "Inbox-Known": known.join() } });
     if (status !== 200 && (isList || status !== 404)) throw new Error(`Status ${status}`);
-    merge(page);
-    live = socket?.readyState === WebSocket.OPEN;
+    rearrange(() => merge(page));
+    const live = socket?.readyState === WebSocket.OPEN;
+    // The socket tells only of the first page of what waits for this user: not of a later page, or of a run.
+    mayRest = isList ? live && !cards.dataset.isLong : !page.getElementById("connection");
     showConnection("up", live ? "Live" : "Up to date");
   } catch (error) {
     showConnection("down", error instanceof LoggedOut ? "Logged out" : "Reconnecting…");
   }
+  // A search opens many questions, so however fast they change, it rests for longer than it took.
+  if (filter?.defaultValue) await new Promise((done) => setTimeout(done, 4 * Math.min(performance.now() - start, 3000)));
   refreshing = false;
-  pollTimer = setTimeout(refresh, refreshAgain ? 100 : live ? POLL_WITH_SOCKET_MS : POLL_MS);
+  pollTimer = setTimeout(refresh, refreshAgain ? 100 : mayRest ? RESTING_POLL_MS : POLL_MS);
 }
 
 function connect(pause = 1000) {
@@ -225,7 +253,6 @@ function connect(pause = 1000) {
 
 function say(card, text) {
   Object.assign(card.querySelector(".note"), { textContent: text, className: "note failed" });
-  afterMovement();
 }
 
 function showReply(card, { status, page, sent }) {
@@ -235,7 +262,7 @@ function showReply(card, { status, page, sent }) {
     if (sent) Object.assign(state, { edited: false, answered: true });
     retire(card, fresh);
     if (sent) document.getElementById("news").textContent = fresh.dataset.verdict;
-    else say(card, "Too late: your answer was not recorded.");
+    else say(card, `Too late: your answer was not recorded. ${card.querySelector(".badge").textContent}.`);
     if (sent && !isList) {
       remove(card);
       fresh.focus();
@@ -244,7 +271,6 @@ function showReply(card, { status, page, sent }) {
     card.replaceWith(adopt(fresh));
     states.get(fresh).edited = true;
     (fresh.querySelector("[aria-invalid=true]") ?? fresh).focus();
-    afterMovement();
   } else {
     say(card, page.getElementById("problem")?.textContent ?? "Your answer was not recorded. Try again.");
   }
@@ -265,12 +291,14 @@ async function send(event) {
     }
   }
   const state = states.get(card);
-  state.sending = true;
+  Object.assign(state, { sending: true, tried: true });
   updateButtons();
   try {
-    showReply(card, await load(form.action, { method: "POST", body }));
+    const reply = await load(form.action, { method: "POST", body });
+    rearrange(() => showReply(card, reply));
   } catch (error) {
-    say(card, error instanceof LoggedOut ? "You are logged out." : "No reply came. It is safe to try again.");
+    const text = error instanceof LoggedOut ? "You are logged out." : "No reply came. It is safe to try again.";
+    rearrange(() => say(card, text));
   }
   state.sending = false;
   updateButtons();
@@ -290,7 +318,7 @@ if (user) {
 document.addEventListener(
   "submit",
   ({ target }) => {
-    const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+    const token = new URLSearchParams(document.cookie.replaceAll("; ", "&")).get(document.body.dataset.csrfCookie);
     if (token && target.matches(".login, .logout")) target.elements.csrfmiddlewaretoken.value = token;
   },
   true,
@@ -303,7 +331,8 @@ if (connection) {
   // Not `disabled`, which would take the focus off the button. Enter in a field comes here as a click too.
   cards.addEventListener("click", (event) => event.target.closest("[aria-disabled=true]") && event.preventDefault());
   setInterval(tick, 250);
-  afterMovement();
+  lock(all("article"));
+  showClocks();
   pollTimer = setTimeout(refresh, POLL_MS);
   connect();
 } else {
