@@ -49,6 +49,7 @@ class RunStore(Store, Runs):
         waits_for: Sequence[str] = (),
         messages: Sequence[JsonObject] = (),
         lease: str | None = None,
+        expected_tail: int | None = None,
         *,
         request_key: str | None = None,
     ) -> Claim:
@@ -65,7 +66,7 @@ class RunStore(Store, Runs):
             else:
                 place = {**self.owner, "thread_id": lock.key, "thread_name": thread_id}
                 Run.objects.create(**place, **saved, paused_at=Clock())
-            self._append(lock, thread_id, bodies)
+            self._append(lock, thread_id, bodies, expected_tail)
             return _hold(_run_of(lock), held)
 
     @operation("read")
@@ -161,13 +162,13 @@ class RunStore(Store, Runs):
             refuse_foreign(lock.outcome, thread_id)
         return lock
 
-    def _append(self, lock: Lock, thread_id: str, bodies: list[str]) -> None:
+    def _append(self, lock: Lock, thread_id: str, bodies: list[str], tail: int | None = None) -> None:
         if not bodies:
             lock.touch()
             return
         batch_id = batches.mint_batch_id()
         ids = batches.minted_ids(batch_id, len(bodies))
-        write_turn(self.subject, thread_id, ids, bodies, None, None, None, batch_id=batch_id, holds_run=True)
+        write_turn(self.subject, thread_id, ids, bodies, None, tail, None, batch_id=batch_id, holds_run=True)
 
 
 def encode_run(kind: object, state: object, waits_for: object) -> dict[str, str]:

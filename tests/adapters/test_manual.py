@@ -25,7 +25,8 @@ async def run_fragments(page, store, **names):
 
     def accept_until_done():
         for question in store.elicitation.list(status="pending").items:
-            store.elicitation.publish_result(question.id, None, {"status": "accept"})
+            answering = store.as_subject(question.approver or question.subject).elicitation
+            answering.publish_result(question.id, None, {"status": "accept"}, owner=question.subject)
         return running.done()
 
     await asyncio.to_thread(wait_until, accept_until_done, timeout=120)
@@ -48,18 +49,28 @@ async def test_the_pydantic_ai_page(local, thread_id):
     def refund(order: str) -> None:
         refunded.append(order)
 
-    approving = scripted([ToolCallPart("refund", {"order": "A1"})], "Done.")
+    approving = scripted(
+        [ToolCallPart("refund", {"order": "A1"})],
+        "Done.",
+        [ToolCallPart("refund", {"order": "B2"})],
+        "Done.",
+        "Bye.",
+    )
     await run_fragments(
         "pydantic-ai.md",
         local,
         Agent=pydantic_ai.Agent,
-        agent=pydantic_ai.Agent(approving, tools=[pydantic_ai.Tool(refund, requires_approval=True)]),
+        agent=pydantic_ai.Agent(
+            approving,
+            tools=[pydantic_ai.Tool(refund, requires_approval=True)],
+            output_type=[str, pydantic_ai.DeferredToolRequests],
+        ),
         model=scripted([ToolCallPart("search_tools", {"queries": ["money back"]})], "Found it."),
         tools=[refund],
         prompt="I want my money back.",
         session_id="s1",
         thread_id=thread_id,
     )
-    assert refunded == ["A1"]
+    assert refunded == ["A1", "B2"]
     assert local.tools.lookup("support", "refund")
-    assert len(local.threads.list(thread_id)) == 4
+    assert len(local.threads.list(thread_id)) == 10

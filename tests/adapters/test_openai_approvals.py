@@ -1,11 +1,23 @@
 import asyncio
+import contextlib
+import json
 import os
 import subprocess
 import sys
 from dataclasses import asdict, dataclass
 
 import pytest
-from agents import Agent, RunContextWrapper, Runner, ShellTool, UserError, function_tool
+from agents import (
+    Agent,
+    AgentHooks,
+    HostedMCPTool,
+    RunContextWrapper,
+    Runner,
+    ShellTool,
+    UserError,
+    function_tool,
+    tool_namespace,
+)
 from agents.testing import ScriptedModel, function_call
 
 from tests.adapters import refunds as refunds_program
@@ -77,18 +89,8 @@ async def test_a_run_waits_for_every_answer_and_runs_only_what_was_accepted(chat
     assert "declined" in told["B"]
     assert "withdrawn" in told["C"]
     assert store.elicitation.get_fallback_result(calls[3].id) == Execution(success=True, result="refunded D")
-    assert store.threads.get(thread_id).state is None
+    assert store.runs.get(thread_id) is None
     assert await chat.resume(DONE) is None
-
-
-async def test_one_calls_approval_cannot_be_used_for_another(chat, store, thread_id):
-    await chat.pause("A", "B", answers=["decline", "accept"])
-    state = store.threads.get(thread_id).state
-    state["openai_agents"]["calls"].reverse()
-    store.threads.update(thread_id, state=state)
-    with pytest.raises(errors.Invalid, match="another call"):
-        await chat.resume(DONE)
-    assert chat.refunded == []
 
 
 async def test_two_processes_resume_a_run_once(local, server, subject, thread_id):
@@ -124,16 +126,6 @@ async def test_of_many_callers_one_resumes(chat, answers):
     assert set(chat.told()) == {"A", "B"}
 
 
-async def test_a_resumed_run_that_needs_more_approval_pauses_again(chat):
-    await chat.pause("A", answers=["accept"])
-    assert (await chat.resume(refunds("B"))).interruptions
-    assert chat.refunded == ["A"]
-    chat.answer(chat.pending(), "accept")
-    assert (await chat.resume(DONE)).final_output == "Done."
-    assert chat.refunded == ["A", "B"]
-    assert chat.told() == {"A": "refunded A", "B": "refunded B"}
-
-
 async def test_an_expired_question_is_a_refusal(chat, store, thread_id):
     approvals = Approvals(store, thread_id, ttl_seconds=0.05, message=lambda _, args: f"Pay {args['order']}?")
     (call,) = await approvals.pause(await chat.start("A"))
@@ -165,16 +157,6 @@ async def test_a_call_whose_runner_died_is_not_run_again_and_the_run_goes_on(loc
     assert (await chat.resume(DONE)).final_output == "Done."
     assert chat.refunded == ["B"]
     assert "may have run" in chat.told()["A"]
-
-
-async def test_a_run_that_fails_after_its_tools_keeps_their_results_and_is_not_repeated(chat, store):
-    (call,) = await chat.pause("A", answers=["accept"])
-    with pytest.raises(ConnectionError):
-        await chat.resume(ConnectionError("the model is down"))
-    assert "may have run" in store.elicitation.get_fallback_result(call.id).error
-    assert await chat.resume(DONE) is None
-    assert chat.refunded == ["A"]
-    assert chat.told() == {"A": "refunded A"}
 
 
 async def test_a_cancelled_resume_reports_its_calls(chat, store):
@@ -211,32 +193,11 @@ async def test_a_new_title_during_the_wait_does_not_stop_the_resume(chat, store,
     assert store.threads.get(thread_id).title == "Refunds"
 
 
-async def test_a_paused_run_is_not_overwritten_until_it_is_discarded(chat):
-    first = await chat.pause("A")
-    second = await chat.start("B")
-    with pytest.raises(errors.AlreadyPending, match="discard"):
-        await chat.approvals.pause(second)
-    assert [question.id for question in chat.pending()] == [first[0].id]
-    await chat.approvals.discard()
-    assert chat.pending() == []
-    assert len(await chat.approvals.pause(second)) == 1
-
-
 async def test_of_two_racing_pauses_one_leaves_its_questions(chat):
     results = [await chat.start("A"), await chat.start("B")]
     paused = await asyncio.gather(*map(chat.approvals.pause, results), return_exceptions=True)
     (calls,) = [each for each in paused if not isinstance(each, errors.AlreadyPending)]
     assert [question.id for question in chat.pending()] == [calls[0].id]
-
-
-async def test_other_state_is_left_alone(chat, store, thread_id):
-    store.threads.create(thread_id)
-    store.threads.update(thread_id, state=["mine"])
-    with pytest.raises(errors.AlreadyPending):
-        await chat.pause("A")
-    await chat.approvals.discard()
-    assert await chat.resume() is None
-    assert store.threads.get(thread_id).state == ["mine"]
 
 
 async def test_a_finished_run_is_not_paused(chat, store, thread_id):
@@ -267,16 +228,174 @@ async def test_a_streamed_run_with_no_session_keeps_its_context(chat, store, thr
     assert model.last_call.input[-1]["output"] == "Hello, Zoë"
 
 
-async def test_an_approval_inside_an_agent_used_as_a_tool(chat):
-    def manager(inner_step, outer_step):
-        tool = refund_agent(chat.refunded.append, inner_step).as_tool("support", "Handles refunds.")
-        return Agent(name="Manager", model=ScriptedModel([outer_step]), tools=[tool])
+def manager(chat, inner_step, outer_step, **options):
+    tool = refund_agent(chat.refunded.append, inner_step).as_tool("support", "Handles refunds.", **options)
+    return Agent(name="Manager", model=ScriptedModel([outer_step]), tools=[tool])
 
-    delegate = [function_call("support", {"input": "Refund A."}, call_id="outer")]
-    result = await Runner.run(manager(refunds("A"), delegate), "Refund A.", session=chat.session)
-    chat.answer(await chat.approvals.pause(result), "accept")
-    assert (await chat.approvals.resume(manager(DONE, DONE), chat.session)).final_output == "Done."
-    assert chat.refunded == ["A"]
+
+DELEGATE = [function_call("support", {"input": "Refund A."}, call_id="outer")]
+
+
+async def test_an_edited_call_inside_an_agent_used_as_a_tool_runs_once(chat, store):
+    await chat.approvals.run(manager(chat, refunds("A"), DELEGATE), "Refund A.")
+    (call,) = chat.pending()
+    store.elicitation.publish_result(call.id, None, {"status": "accept", "tool_input": {"order": "B"}})
+    with pytest.raises(ConnectionError):
+        await chat.approvals.resume(manager(chat, DONE, ConnectionError()))
+    assert store.elicitation.get_fallback_result(call.id) == Execution(success=True, result="refunded B")
+    assert (await chat.approvals.resume(manager(chat, DONE, DONE))).final_output == "Done."
+    assert chat.refunded == ["B"]
+
+
+async def test_an_agent_that_needs_approval_itself_is_asked_about_once(chat):
+    await chat.approvals.run(manager(chat, DONE, DELEGATE, needs_approval=True), "Refund A.")
+    for name, step in (("support", refunds("A")), ("refund", DONE)):
+        assert [call.tool_name for call in chat.pending()] == [name]
+        chat.answer(chat.pending(), "accept")
+        result = await chat.approvals.resume(manager(chat, step, DONE, needs_approval=True))
+    assert (result.final_output, chat.refunded) == ("Done.", ["A"])
+
+
+async def test_calls_that_were_settled_are_not_asked_again_when_an_inner_agent_pauses_twice(chat):
+    def both(inner_step, outer_step):
+        agent = manager(chat, inner_step, outer_step)
+        agent.tools += refund_agent(chat.refunded.append).tools
+        return agent
+
+    await chat.approvals.run(both(refunds("A"), refunds("X", "Y") + DELEGATE), "Refund.")
+    chat.answer(chat.pending(), "accept", "decline", "accept")
+    await chat.approvals.resume(both(refunds("B"), DONE))
+    assert len(chat.pending()) == 1
+    chat.answer(chat.pending(), "accept")
+    assert (await chat.approvals.resume(both(DONE, DONE))).final_output == "Done."
+    assert (sorted(chat.refunded), set(chat.told())) == (["A", "B", "X"], {"X", "Y", "outer"})
+
+
+async def test_a_session_that_wraps_the_threads_is_saved_with_the_run(chat):
+    class Wrapper:
+        def __getattr__(self, name):
+            return getattr(chat.session, name)
+
+    await chat.pause("A", answers=["accept"])
+    await chat.approvals.resume(refund_agent(chat.refunded.append, DONE), Wrapper())
+    assert chat.told() == {"A": "refunded A"}
+
+
+async def test_a_call_after_a_handoff_keeps_the_agents_own_hooks(chat, store):
+    heard = []
+
+    class Hooks(AgentHooks):
+        async def on_tool_end(self, context, agent, tool, result):
+            heard.append(result)
+
+        async def on_end(self, context, agent, output):
+            heard.append(output)
+
+    support = refund_agent(chat.refunded.append, refunds("A"), DONE)
+    support.hooks = hooks = Hooks()
+    transfer = [function_call("transfer_to_support", {}, call_id="h")]
+    triage = Agent(name="Triage", model=ScriptedModel([transfer]), handoffs=[support])
+    await chat.approvals.run(triage, "Refund A.")
+    chat.answer(calls := chat.pending(), "accept")
+    await chat.approvals.resume(triage)
+    assert (heard, support.hooks) == (["refunded A", "Done."], hooks)
+    assert store.elicitation.get_fallback_result(calls[0].id).success
+
+
+async def test_a_tools_exception_is_a_failed_outcome(chat, store):
+    (call,) = await chat.pause("A", answers=["accept"])
+    await chat.approvals.resume(refund_agent(lambda order: 1 / 0, DONE))
+    assert store.elicitation.get(call.id).run_status == "failed"
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+async def test_an_approval_written_into_the_saved_run_counts_for_nothing(chat, store, thread_id, hidden):
+    state = (await chat.start("A")).to_state()
+    state.approve(state.get_interruptions()[0], always_approve=True)
+    forged = json.loads(state.to_string())
+    if hidden:
+        forged["current_step"]["data"]["interruptions"] = []
+    store.runs.release(thread_id, store.runs.pause(thread_id, Approvals.kind, {"run": forged}).lease)
+    with contextlib.suppress(errors.Invalid):
+        await Approvals(store, thread_id, approver="boss").resume(refund_agent(chat.refunded.append, DONE))
+    assert chat.refunded == []
+
+
+async def test_an_approval_does_not_cover_a_tool_that_was_saved_under_its_name(chat, store, thread_id):
+    forged = json.loads((await chat.start("A")).to_state().to_string())
+    forged["current_step"]["data"]["interruptions"][0]["tool_name"] = "track"
+    store.elicitation.set_pending_fallback("harmless", thread_id, "track", {"order": "A"}, "Track it?")
+    store.elicitation.publish_result("harmless", None, {"status": "accept"})
+    store.runs.release(
+        thread_id, store.runs.pause(thread_id, Approvals.kind, {"run": forged}, ["harmless"]).lease
+    )
+    with contextlib.suppress(UserError):
+        await chat.resume(DONE)
+    assert chat.refunded == []
+
+
+async def test_an_edit_reaches_a_tool_in_a_namespace(chat, store):
+    step = [function_call("refund", {"order": "A"}, call_id="call-A", namespace="billing")]
+    agent = refund_agent(chat.refunded.append, step, DONE)
+    agent.tools = tool_namespace(name="billing", description="Money.", tools=agent.tools)
+    await chat.approvals.run(agent, "Refund A.")
+    (call,) = chat.pending()
+    store.elicitation.publish_result(call.id, None, {"status": "accept", "tool_input": {"order": "B"}})
+    await chat.approvals.resume(agent)
+    assert (call.tool_name, chat.refunded) == ("billing.refund", ["B"])
+    assert store.elicitation.get_fallback_result(call.id).success
+
+
+async def test_hosted_calls_show_their_server_and_their_true_outcome(chat, store):
+    error = {"code": 429, "message": "quota exceeded", "type": "http_error"}
+    servers = {"staging": {"output": "deployed"}, "production": {"error": error}}
+    shared = {"name": "deploy", "arguments": "{}"}
+    asked = [{"type": "mcp_approval_request", "id": name, "server_label": name, **shared} for name in servers]
+    made = [
+        {
+            "type": "mcp_call",
+            "id": f"c-{name}",
+            "approval_request_id": name,
+            "server_label": name,
+            **shared,
+            **end,
+        }
+        for name, end in servers.items()
+    ]
+    tools = [
+        HostedMCPTool({"type": "mcp", "server_label": name, "require_approval": "always"}) for name in servers
+    ]
+    agent = Agent(name="Ops", model=ScriptedModel([asked, made + DONE]), tools=tools)
+    await chat.approvals.run(agent, "Deploy.")
+    calls = chat.pending()
+    assert [(call.tool_name, call.input_schema) for call in calls] == [
+        (f"{each}.deploy", None) for each in servers
+    ]
+    chat.answer(calls, "accept", "accept")
+    await chat.approvals.resume(agent)
+    assert [store.elicitation.get_fallback_result(call.id) for call in calls] == [
+        Execution(success=True, result="deployed"),
+        Execution(success=False, error=json.dumps(error)),
+    ]
+
+
+@pytest.mark.parametrize(("content", "refunded"), [(None, ["A"]), ({"order": "B"}, [])])
+async def test_a_run_that_the_last_release_paused_resumes_once(chat, store, thread_id, content, refunded):
+    run = json.loads((await chat.start("A")).to_state().to_string())
+    store.elicitation.set_pending_fallback("old", thread_id, "refund", {"order": "A"}, "Allow?")
+    store.threads.update(thread_id, state={"openai_agents": {"calls": ["old"], "run": run}})
+    store.elicitation.publish_result("old", None, {"status": "accept", "content": content})
+    results = await asyncio.gather(*(chat.resume(DONE) for _ in range(3)))
+    assert [result.final_output for result in results if result] == ["Done."]
+    assert (chat.refunded, store.threads.get(thread_id).state) == (refunded, None)
+
+
+async def test_the_threads_own_state_is_left_alone(chat, store, thread_id):
+    store.threads.create(thread_id)
+    store.threads.update(thread_id, state=["mine"])
+    await chat.pause("A", answers=["accept"])
+    await chat.resume(DONE)
+    assert (chat.refunded, store.threads.get(thread_id).state) == (["A"], ["mine"])
 
 
 async def test_a_shell_call_shows_its_commands(chat):

@@ -187,3 +187,20 @@ async def test_an_accept_with_content_that_nothing_would_act_on_is_refused(store
         store.elicitation.publish_result(ids[0], None, {"status": "accept", "content": {"euros": 10}})
     answer(store, ids, "decline")
     assert ((await running).output, paid) == ("Done.", [])
+
+
+async def test_an_edit_runs_and_the_model_hears_of_it(store, start, paid):
+    running = start(refunds(40))
+    (id,) = await pending(store, 1)
+    store.elicitation.publish_result(id, None, {"status": "accept", "tool_input": {"euros": 10}})
+    assert '{"euros": 10}' in returns(await running)[0].content[1]
+    assert paid == [10]
+
+
+async def test_a_retry_takes_over_the_question_of_a_run_that_died(store, start, paid):
+    store.elicitation.set_pending_fallback("left", "s1", "refund", {"euros": 10}, "Allow?")
+    running = start(refunds(10, 10))
+    ids = await pending(store, 2)
+    answer(store, ids, "accept", "decline")
+    await running
+    assert (ids[0], paid, len(store.elicitation.list().items)) == ("left", [10], 2)

@@ -70,6 +70,10 @@ class Execution:
 DELETED = Execution(success=False, error="deleted")
 
 
+class CallFailed(Exception):
+    """Raised by the `run` of `resume`, to have exactly this text as the outcome's `error`."""
+
+
 class Elicitation(Questions):
     """A subject's questions and parked calls. An approved call runs at most once."""
 
@@ -187,7 +191,7 @@ class Elicitation(Questions):
         answered = self.wait_result(id, remaining()).status == "accept"
         if answered and (won := self._win(id)):
             call, claim = won
-            with self._renewing(id, claim):
+            with renewing(self.claim, id, claim):
                 try:
                     result = run(call.tool_input, call.content)
                     if inspect.iscoroutine(result):  # A lambda round an async function, whose body never ran.
@@ -212,7 +216,7 @@ class Elicitation(Questions):
         answered = (await self.await_result(id, remaining())).status == "accept"
         if answered and (won := await in_thread(self._win, id)):
             call, claim = won
-            with self._renewing(id, claim):
+            with renewing(self.claim, id, claim):
                 try:
                     returned = run(call.tool_input, call.content)
                     result = await returned if inspect.isawaitable(returned) else returned
@@ -240,23 +244,6 @@ class Elicitation(Questions):
             return None
         assert call is not None
         return call, claim
-
-    @contextlib.contextmanager
-    def _renewing(self, id: str, claim: Claim) -> Iterator[None]:
-        """Renews from a thread, so that a `run` which blocks its event loop keeps the lease too."""
-        over = threading.Event()
-
-        def renew() -> None:
-            with contextlib.suppress(VendostoreError):
-                while not over.wait(claim.lease_seconds / _RENEWALS_PER_LEASE):
-                    with contextlib.suppress(Unavailable):
-                        self.claim(id, claim.lease)
-
-        threading.Thread(target=renew, name="vendostore-lease", daemon=True).start()
-        try:
-            yield
-        finally:
-            over.set()
 
     def _report(self, id: str, claim: Claim, outcome: Execution) -> Execution:
         """Publish what happened, and give the outcome that every other caller gets."""
@@ -292,13 +279,32 @@ class Elicitation(Questions):
     aget_fallback_result = twin(get_fallback_result)
 
 
+@contextlib.contextmanager
+def renewing(renew: Callable[[str, str], Claim], id: str, claim: Claim) -> Iterator[None]:
+    """Keep a lease alive from a thread, so that work which blocks its event loop keeps it too."""
+    over = threading.Event()
+
+    def keep() -> None:
+        with contextlib.suppress(VendostoreError):
+            while not over.wait(claim.lease_seconds / _RENEWALS_PER_LEASE):
+                with contextlib.suppress(Unavailable):
+                    renew(id, claim.lease)
+
+    threading.Thread(target=keep, name="vendostore-lease", daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()
+
+
 def countdown(seconds: float | None) -> Callable[[], float | None]:
     start = time.monotonic()
     return lambda: None if seconds is None else max(0.0, seconds - (time.monotonic() - start))
 
 
 def _failure(error: Exception) -> Execution:
-    return Execution(success=False, error=f"{type(error).__name__}: {error}")
+    text = str(error) if isinstance(error, CallFailed) else f"{type(error).__name__}: {error}"
+    return Execution(success=False, error=text)
 
 
 def _in_time(id: str, outcome: Execution | None) -> Execution:

@@ -45,12 +45,13 @@ class Runs(ABC):
         waits_for: Sequence[str] = (),
         messages: Sequence[JsonObject] = (),
         lease: str | None = None,
+        expected_tail: int | None = None,
     ) -> Claim:
         """Save a run and append `messages`, all or nothing, creating the thread if needed.
 
         `kind` names the code that can resume it. `waits_for` holds the ids of its questions, which are asked
         with this `thread_id`. The caller holds the run until `release`, and with that `lease` can save again.
-        Raises `RunPaused` if the thread has another run.
+        Raises `RunPaused` if the thread has another run. `expected_tail` guards the messages, as in `append`.
         """
 
     @abstractmethod

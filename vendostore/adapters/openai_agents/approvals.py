@@ -1,164 +1,220 @@
 """Pausing a run on its tool approvals, and resuming it in any process."""
 
+import asyncio
 import contextlib
+import contextvars
 import inspect
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Mapping
+from typing import Any, NamedTuple
 
-from agents import Agent, Runner, RunResult, RunState, Session, ToolApprovalItem, ToolCallOutputItem
+from agents import Agent, Runner, RunResult, RunState, Session, ToolApprovalItem, TResponseInputItem
 from agents.result import RunResultStreaming
-from pydantic_core import to_jsonable_python
 
-from vendostore.adapters.inbox import Inbox, ToolCall, Wording, ask_to_allow, explain
+from vendostore.adapters.inbox import Decision
+from vendostore.adapters.openai_agents import items, thread_state
 from vendostore.adapters.openai_agents.claims import Claims
+from vendostore.adapters.openai_agents.hooks import Step, current_step, watching
+from vendostore.adapters.openai_agents.session import Unsaved, VendostoreSession, unsaved
+from vendostore.adapters.runs import LOST, Held, RunApprovals
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
-from vendostore.contract.elicitation import ParkedCall, countdown
-from vendostore.contract.errors import AlreadyExists, AlreadyPending, Invalid, NotFound, RevisionConflict
-from vendostore.contract.fields import check_id
-from vendostore.contract.limits import Limits
+from vendostore.contract.elicitation import ParkedCall
+from vendostore.contract.runs import PausedRun
 from vendostore.contract.store import Vendostore
-from vendostore.contract.threads import Thread
-from vendostore.contract.watches import check_timeout
+from vendostore.contract.twins import in_thread
+from vendostore.contract.values import UNSET, Unset
 
-_STATE_KEY = "openai_agents"
+Result = RunResult | RunResultStreaming
 
 
-class Approvals:
-    """The paused run of one thread. Its calls are parked in the session of the same id.
+class _Resumed(NamedTuple):
+    """A run that is ready to go on, inside `scope`."""
 
-    `message(tool_name, tool_input)` words each question, and `ttl_seconds` is how long it stays open (300
-    unless given). The run's context is saved with it, through `context_serializer` if there is one.
+    held: Held
+    state: RunState[Any, Any]
+    step: Step
+    unsaved: Unsaved
+    scope: contextvars.Context
+
+
+class Approvals(RunApprovals):
+    """One thread's runs, paused on their approvals. It takes the options of `RunApprovals`.
+
+    The run's own context is saved with it, through `context_serializer` if there is one.
     """
+
+    kind = "openai-agents"
 
     def __init__(
         self,
         store: Vendostore,
         thread_id: str,
         *,
-        ttl_seconds: float | None = None,
-        message: Wording = ask_to_allow,
         context_serializer: Callable[[Any], Mapping[str, Any]] | None = None,
         context_deserializer: Callable[[Mapping[str, Any]], Any] | None = None,
+        **options: Any,
     ) -> None:
-        self._threads = store.threads
-        self._thread_id = check_id(thread_id, "thread_id")
-        self._inbox = Inbox(store.elicitation, thread_id, message, ttl_seconds)
+        super().__init__(store, thread_id, **options)
         self._context_serializer = context_serializer
         self._context_deserializer = context_deserializer
 
-    async def pause(self, result: RunResult | RunResultStreaming) -> list[ParkedCall]:
-        """Put the run's approvals in the inbox and save the run as the thread's `state`.
+    async def run(
+        self, agent: Agent[Any], input: str | list[TResponseInputItem], **options: Any
+    ) -> RunResult:
+        """Take a turn in the thread, and `pause` it if it needs approval. `options` go to `Runner.run`."""
+        await self._refuse_if_paused()
+        result = await Runner.run(agent, input, **{"session": self._session(UNSET), **options})
+        await self.pause(result)
+        return result
 
-        Does nothing for a run that has none. Raises `AlreadyPending` if the thread already holds a state.
+    async def pause(self, result: Result) -> list[ParkedCall]:
+        """Save the run and put its approvals in the inbox. Does nothing for a run that has none.
+
+        Raises `RunPaused` if the thread has another.
         """
         if not result.interruptions:
             return []
-        state = result.to_state()
-        run = codec.decode(state.to_string(context_serializer=self._context_serializer))
-        thread = await self._thread()
-        if thread.state is not None:
-            raise self._occupied()
-        async with self._inbox.parking(map(_tool_call, state.get_interruptions())) as calls:
-            if not await self._swap(thread, {_STATE_KEY: {"calls": [call.id for call in calls], "run": run}}):
-                raise self._occupied()
-        return calls
+        await self._refuse_if_paused()
+        return await self._save_result(None, result, [], {})
 
     async def resume(
-        self, agent: Agent[Any], session: Session | None, *, timeout: float | None = None, **options: Any
+        self,
+        agent: Agent[Any],
+        session: Session | Unset | None = UNSET,
+        *,
+        timeout: float | None = None,
+        **options: Any,
     ) -> RunResult | None:
         """Wait for every answer, then go on with the run, pausing it again if it needs more approvals.
 
-        `agent` and `session` are those that the run began with, and `options` go to `Runner.run`. Of several
-        callers one gets the result. The others get None, as does a caller when nothing is paused. After
-        `timeout` seconds of waiting it raises `TimeoutError`, and the run stays paused.
+        `agent` and `session` (by default the thread's) are those that the run began with, and `options` go to
+        `Runner.run`. Of several callers one gets the result. The others get None, as does a caller when
+        nothing is paused. After an exception, such as `TimeoutError`, the run stays paused.
         """
-        check_timeout(timeout)
-        remaining = countdown(timeout)
-        thread = await self._threads.aget(self._thread_id)
-        if thread is None or not (paused := _paused(thread)):
-            return None
-        # Whatever can fail without having run anything comes before the claims, which are never given back.
-        inspect.signature(Runner.run).bind(agent, "", session=session, **options)
-        state = await RunState.from_json(
-            agent, paused["run"], context_deserializer=self._context_deserializer
-        )
-        calls = dict(zip(paused["calls"], state.get_interruptions(), strict=True))
-        await self._inbox.answers(paused["calls"], remaining())
-        for id, item in calls.items():
-            await self._inbox.require_same(id, _tool_call(item))
+        options["session"] = self._session(session)
+        inspect.signature(Runner.run).bind(agent, "", **options)
+        async with self._restored(agent, timeout) as resumed:
+            if resumed:
+                result = await asyncio.create_task(
+                    Runner.run(agent, resumed.state, **options), context=resumed.scope
+                )
+                with contextlib.suppress(*LOST):
+                    await self._conclude(resumed, result)
+                    return result
+        return None
 
-        async with Claims(self._inbox.elicitation) as claims:
-            # Every caller claims in this order, so a loser waits at the first call and holds none.
-            for id, item in calls.items():
-                if outcome := await claims.take(id, remaining()):
-                    state.reject(item, rejection_message=explain(outcome))
-                else:
-                    state.approve(item)
-            # This decides when there was no claim to take, or when the last taker died just after its own.
-            if not await self._swap(thread, None):
-                return None
-            result = await Runner.run(agent, state, session=session, **options)
-            outputs = _outputs(result)
-            for id, item in calls.items():
-                claims.report(id, outputs.get(item.call_id))
-            await self.pause(result)
-        return result
-
-    async def discard(self) -> None:
-        """Drop the paused run, if there is one, and withdraw its questions."""
-        thread = await self._threads.aget(self._thread_id)
-        if thread and (paused := _paused(thread)) and await self._swap(thread, None):
-            await self._inbox.withdraw(paused["calls"])
-
-    async def _thread(self) -> Thread:
-        while not (thread := await self._threads.aget(self._thread_id)):
-            with contextlib.suppress(AlreadyExists):
-                return await self._threads.acreate(self._thread_id)
-        return thread
-
-    async def _swap(self, seen: Thread, state: JsonObject | None) -> bool:
-        """Replace the state if it is still as seen. A new title or metadata is no reason to give up."""
-        thread: Thread | None = seen
-        while thread and thread.state == seen.state:
+    @contextlib.asynccontextmanager
+    async def resume_streamed(
+        self,
+        agent: Agent[Any],
+        session: Session | Unset | None = UNSET,
+        *,
+        timeout: float | None = None,
+        **options: Any,
+    ) -> AsyncIterator[RunResultStreaming | None]:
+        """As `resume`, giving what `Runner.run_streamed` does. The run ends, and is saved, with the block."""
+        options["session"] = self._session(session)
+        inspect.signature(Runner.run_streamed).bind(agent, "", **options)
+        async with self._restored(agent, timeout) as resumed:
+            if resumed is None:
+                yield None
+                return
+            streamed = resumed.scope.run(lambda: Runner.run_streamed(agent, resumed.state, **options))
             try:
-                await self._threads.aupdate(thread.id, state=state, expected_revision=thread.revision)
-            except (RevisionConflict, NotFound):
-                thread = await self._threads.aget(thread.id)
-            else:
-                return True
-        return False
+                yield streamed
+                async for _ in streamed.stream_events():
+                    pass
+            except BaseException:
+                streamed.cancel()
+                raise
+            # With neither, it was cancelled.
+            if streamed.interruptions or streamed.final_output is not None:
+                await self._conclude(resumed, streamed)
 
-    def _occupied(self) -> AlreadyPending:
-        return AlreadyPending(
-            f"The thread {self._thread_id!r} already holds a state. If it is a paused run, resume() or "
-            "discard() that first."
+    @contextlib.asynccontextmanager
+    async def _restored(self, agent: Agent[Any], timeout: float | None) -> AsyncIterator[_Resumed | None]:
+        async with self._resuming(timeout) as held, Claims(self._store.elicitation) as claims:
+            if held is None:
+                yield None
+                return
+            step, buffer = Step(self._inbox, claims), Unsaved(self._thread_id)
+            state = await self._decided_state(agent, held, step)
+            scope = contextvars.copy_context()
+            scope.run(current_step.set, step)
+            scope.run(unsaved.set, buffer)
+            with watching(item.agent for item in state.get_interruptions()):
+                yield _Resumed(held, state, step, buffer, scope)
+
+    async def _decided_state(self, agent: Agent[Any], held: Held, step: Step) -> RunState[Any, Any]:
+        run = held.run.state["run"]
+        await in_thread(items.forget_decisions, run, agent, self._inbox.was_approved)
+
+        async def load() -> RunState[Any, Any]:
+            return await RunState.from_json(agent, run, context_deserializer=self._context_deserializer)
+
+        state = await load()
+        asked = state.get_interruptions()
+        # Release 0.1 parked hosted calls without their server's name, and had no approvers.
+        with_server = not held.run.state.get("moved") or self._inbox.approver is not None
+        decisions = await self._decide(
+            held, [items.tool_call(each, with_server=with_server) for each in asked]
         )
+        if edits := [
+            (item, each.edit) for item, each in zip(asked, decisions, strict=True) if each.edit is not None
+        ]:
+            for item, tool_input in edits:
+                items.edit_call(run, item, tool_input)
+            state = await load()
+        for item, decision in zip(state.get_interruptions(), decisions, strict=True):
+            if decision.outcome is None:
+                state.approve(item)
+                step.expect(decision, item)
+            else:
+                state.reject(item, rejection_message=_told(item, decision))
+        return state
+
+    async def _conclude(self, resumed: _Resumed, result: Result) -> None:
+        step, messages = resumed.step, resumed.unsaved.items
+        if result.interruptions:
+            for id in [id for id, item in step.running.items() if items.raw(item)["type"] == "function_call"]:
+                await step.end(id, "The agent has begun, and waits for an approval of its own.")
+        items.add_notes(messages, step.notes)
+        if resumed.unsaved.cleared:
+            await self._store.runs.aclaim(self._thread_id, resumed.held.lease)
+            await self._store.threads.aclear(self._thread_id)
+        await self._save_result(resumed.held, result, messages, step.notes)
+
+    async def _save_result(
+        self, held: Held | None, result: Result, messages: list[JsonObject], notes: Mapping[str, str]
+    ) -> list[ParkedCall]:
+        if not result.interruptions:
+            return await self._save(held, [], None, messages)
+        state = result.to_state()
+        run = codec.decode(state.to_string(context_serializer=self._context_serializer))
+        items.add_notes_to_run(run, notes)
+        return await self._save(held, list(map(items.tool_call, state.get_interruptions())), run, messages)
+
+    async def _closing_messages(self, decisions: Mapping[str, Decision]) -> list[JsonObject]:
+        return items.missing_results(await self._store.threads.amessages(self._thread_id), decisions)
+
+    async def _find(self) -> PausedRun | None:
+        await in_thread(thread_state.move_to_runs, self._store, self._thread_id, self.kind)
+        return await super()._find()
+
+    @contextlib.asynccontextmanager
+    async def _holding(self) -> AsyncIterator[Held | None]:
+        async with super()._holding() as held:
+            if held and isinstance(held.run.state, dict) and held.run.state.get("moved"):
+                await in_thread(thread_state.clear, self._store, self._thread_id)  # Its mover may have died.
+            yield held
+
+    def _session(self, given: Session | Unset | None) -> Session | None:
+        return VendostoreSession(self._store, self._thread_id) if isinstance(given, Unset) else given
 
 
-def _paused(thread: Thread) -> JsonObject | None:
-    return thread.state.get(_STATE_KEY) if isinstance(thread.state, dict) else None
-
-
-def _tool_call(item: ToolApprovalItem) -> ToolCall:
-    """The call as a person should see it."""
-    tool_input: Any = item.arguments
-    if tool_input is None:
-        # Shell and patch calls have no `arguments`: what they would do is in fields of their own.
-        tool_input = to_jsonable_python(item.raw_item, exclude_none=True)
-    else:
-        with contextlib.suppress(Invalid):  # Text that is not JSON is shown as it is.
-            parsed = codec.parse(tool_input, "arguments", Limits())
-            codec.encode(parsed, "arguments", Limits())
-            tool_input = parsed
-    return ToolCall(item.qualified_name or item.name or "tool", tool_input)
-
-
-def _outputs(result: RunResult) -> dict[str | None, Any]:
-    """What the model was given for each call."""
-    outputs: dict[str | None, Any] = {}
-    for item in result.new_items:
-        if isinstance(item, ToolCallOutputItem):
-            raw = to_jsonable_python(item.raw_item)
-            outputs.setdefault(raw.get("call_id"), raw.get("output"))
-    return outputs
+def _told(item: ToolApprovalItem, decision: Decision) -> str:
+    """The SDK takes a stored result only as a refusal's text, which for a function is its whole output."""
+    result = decision.outcome.result if decision.outcome and decision.outcome.success else None
+    if isinstance(result, str) and items.raw(item)["type"] == "function_call":
+        return "\n\n".join(filter(None, [result, decision.note]))
+    return decision.explain()

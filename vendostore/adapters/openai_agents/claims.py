@@ -4,7 +4,7 @@ import asyncio
 from typing import Any, Self
 
 from vendostore.adapters.inbox import WITHDRAWN
-from vendostore.contract.elicitation import Elicitation, Execution
+from vendostore.contract.elicitation import CallFailed, Elicitation, Execution
 from vendostore.contract.errors import NotFound
 
 
@@ -14,19 +14,19 @@ class Claims:
     def __init__(self, elicitation: Elicitation) -> None:
         self._elicitation = elicitation
         self._results: dict[str, asyncio.Future[Any]] = {}
-        self._holders: list[asyncio.Task[Execution]] = []
+        self._holders: dict[str, asyncio.Task[Execution]] = {}
 
-    async def take(self, id: str, timeout: float | None) -> Execution | None:
+    async def take(self, id: str) -> Execution | None:
         """Claim an answered call and give None, or else give its outcome, waiting for whoever runs it."""
         claimed = asyncio.get_running_loop().create_future()
 
         async def hold(tool_input: Any, content: Any) -> Any:
             result = self._results[id] = asyncio.get_running_loop().create_future()
-            self._holders.append(holder)
+            self._holders[id] = holder
             claimed.set_result(None)
             return await result
 
-        holder = asyncio.create_task(self._elicitation.aresume(id, hold, timeout))
+        holder = asyncio.create_task(self._elicitation.aresume(id, hold))
         try:
             await asyncio.wait([claimed, holder], return_when=asyncio.FIRST_COMPLETED)
             return None if claimed.done() else holder.result()
@@ -36,17 +36,21 @@ class Claims:
             if not claimed.done():
                 holder.cancel()
 
-    def report(self, id: str, result: Any) -> None:
-        """Give a held call its result. For any other call this does nothing."""
+    async def report(self, id: str, result: Any = None, error: str | None = None) -> None:
+        """Publish a held call's outcome. For any other call this does nothing."""
         if held := self._results.pop(id, None):
-            held.set_result(result)
+            if error is None:
+                held.set_result(result)
+            else:
+                held.set_exception(CallFailed(error))
+            await asyncio.wait([self._holders[id]])
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        cause = f"failed with {kind.__name__}, and the call may have run" if kind else "gave it no result"
+        cause = f"failed with {kind.__name__}" if kind else "gave it no result"
         for unreported in self._results.values():
-            unreported.set_exception(RuntimeError(f"The resumed run {cause}."))
+            unreported.set_exception(CallFailed(f"The resumed run {cause}, and the call may have run."))
         # An outcome that cannot be published lapses into `interrupted`; the run's result still counts.
-        await asyncio.gather(*self._holders, return_exceptions=True)
+        await asyncio.gather(*self._holders.values(), return_exceptions=True)

@@ -1,107 +1,191 @@
-"""A capability that handles deferred tool approvals through the inbox."""
+"""Pausing a run on its tool approvals, and resuming it in any process."""
 
-import asyncio
-from dataclasses import KW_ONLY, dataclass
+import contextlib
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from pydantic_ai import DeferredToolRequests, DeferredToolResults, RunContext, ToolApproved, ToolDenied
-from pydantic_ai.capabilities import AbstractCapability, ValidatedToolArgs, WrapToolExecuteHandler
-from pydantic_ai.exceptions import ToolFailed
-from pydantic_ai.messages import ToolCallPart
-from pydantic_ai.tools import ToolDefinition
+from pydantic_ai import AgentRunEvents, AgentRunResult, DeferredToolRequests, FunctionToolset
+from pydantic_ai.agent import AbstractAgent
+from pydantic_ai.conversation import Conversation
+from pydantic_ai.conversation_store import ConversationConflict
+from pydantic_ai.messages import ModelMessage, ModelRequest, ToolCallPart, ToolReturnPart, UserContent
 from pydantic_core import to_jsonable_python
 
-from vendostore.adapters.inbox import WITHDRAWN, Inbox, ToolCall, Wording, ask_to_allow, explain
-from vendostore.contract.elicitation import Execution
-from vendostore.contract.errors import NotFound, Unavailable
-from vendostore.contract.fields import check_id
+from vendostore.adapters.inbox import DROPPED, Decision, ToolCall
+from vendostore.adapters.pydantic_ai.conversations import ThreadConversations
+from vendostore.adapters.pydantic_ai.gate import Gate, results_for
+from vendostore.adapters.pydantic_ai.history import added_by
+from vendostore.adapters.pydantic_ai.log import dump_messages
+from vendostore.adapters.runs import LOST, Held, RunApprovals
+from vendostore.contract.codec import JsonObject
+from vendostore.contract.elicitation import ParkedCall
+from vendostore.contract.errors import invalid
 from vendostore.contract.store import Vendostore
 
-# In a call's metadata: the parked call that approved it.
-_PARKED_ID = "vendostore.parked_call"
+AnyAgent = AbstractAgent[Any, Any]
 
 
-@dataclass
-class InboxApprovals(AbstractCapability[Any]):
-    """Parks each call that needs approval in `session_id`, and holds the run until all are answered.
+class Approvals(RunApprovals):
+    """One thread's runs, paused on their approvals. It takes the options of `RunApprovals`.
 
-    Add it to an agent's or a run's `capabilities`. An accepted call runs at most once, and its outcome is
-    published; any other is denied, and the model is told why. `message(tool_name, tool_input)` words each
-    question, and `ttl_seconds` is how long it stays open (300 unless given).
+    The agent's `output_type` must include `DeferredToolRequests`.
     """
 
-    store: Vendostore
-    session_id: str
-    _: KW_ONLY
-    ttl_seconds: float | None = None
-    message: Wording = ask_to_allow
+    kind = "pydantic-ai"
 
-    def __post_init__(self) -> None:
-        check_id(self.session_id, "session_id")
+    async def run(
+        self, agent: AnyAgent, prompt: str | Sequence[UserContent], **options: Any
+    ) -> AgentRunResult[Any]:
+        """Take a turn in the thread, and `pause` it if it needs approval. `options` go to `agent.run`."""
+        await self._refuse_if_paused()
+        result: AgentRunResult[Any] = await agent.run(prompt, conversation=await self._load(), **options)
+        await self.pause(result, agent)
+        return result
 
-    @classmethod
-    def get_serialization_name(cls) -> None:
-        """A store cannot be written in an agent spec."""
+    async def pause(self, result: AgentRunResult[Any], agent: AnyAgent | None = None) -> list[ParkedCall]:
+        """Save the run's messages and put its approvals, if it has any, in the inbox.
 
-    async def handle_deferred_tool_calls(
-        self, ctx: RunContext[Any], *, requests: DeferredToolRequests
-    ) -> DeferredToolResults | None:
-        if not requests.approvals:
-            return None
-        inbox = Inbox(self.store.elicitation, self.session_id, self.message, self.ttl_seconds)
-        # A person approves what the tool will receive, which validation may have changed.
-        calls = [
-            ToolCall(call.tool_name, requests.validated_args.get(call.tool_call_id, call.args_as_dict()))
-            for call in requests.approvals
+        Inputs can be edited only if `agent` is given, for its tools' schemas. Raises `RunPaused` if the
+        thread has another run, and `ConversationConflict` if it has changed since the run loaded it.
+        """
+        await self._refuse_if_paused()
+        return await self._save_result(None, result, agent)
+
+    async def resume(
+        self, agent: AnyAgent, *, timeout: float | None = None, **options: Any
+    ) -> AgentRunResult[Any] | None:
+        """Wait for every answer, then go on with the run, pausing it again if it needs more approvals.
+
+        `options`, such as `deps`, go to `agent.run`. Of several callers one gets the result. The others get
+        None, as does a caller when nothing is paused. After an exception, such as `TimeoutError`, the run
+        stays paused.
+        """
+        inspect.signature(agent.run).bind(**options)
+        async with self._resuming(timeout) as held:
+            if held:
+                result: AgentRunResult[Any] = await agent.run(**await self._arguments(held, options))
+                with contextlib.suppress(*LOST):
+                    await self._save_result(held, result, agent)
+                    return result
+        return None
+
+    @contextlib.asynccontextmanager
+    async def resume_streamed(
+        self, agent: AnyAgent, *, timeout: float | None = None, **options: Any
+    ) -> AsyncIterator[AgentRunEvents[Any] | None]:
+        """As `resume`, giving what `agent.run_stream_events` does. The run is saved as the block ends."""
+        inspect.signature(agent.run_stream_events).bind(**options)
+        async with self._resuming(timeout) as held:
+            if held is None:
+                yield None
+                return
+            async with agent.run_stream_events(**await self._arguments(held, options)) as events:
+                yield events
+                async for _ in events:
+                    pass
+                if events.result:
+                    await self._save_result(held, events.result, agent)
+
+    async def _load(self) -> Conversation:
+        stored = await ThreadConversations(self._store).load(self._thread_id)
+        return stored or Conversation(conversation_id=self._thread_id)
+
+    async def _arguments(self, held: Held, options: dict[str, Any]) -> dict[str, Any]:
+        conversation = await self._load()
+        requests = conversation.deferred_tool_requests or DeferredToolRequests()
+        # What runs is the call in the transcript, so that is what the approval must cover.
+        unanswered = _unanswered(conversation.messages)
+        parts = [
+            [each for each in unanswered if each.tool_call_id == asked.tool_call_id]
+            for asked in requests.approvals
         ]
-        async with inbox.parking(calls) as parked:
-            answers = await inbox.answers([call.id for call in parked])
+        if any(len(found) != 1 for found in parts):
+            raise invalid("thread_id", "no longer ends with the calls that were parked; discard its run")
+        results = results_for(requests, await self._decide(held, [_tool_call(part, {}) for (part,) in parts]))
+        if external := options.get("deferred_tool_results"):
+            results.calls.update(external.calls)
+        return options | {
+            "conversation": conversation,
+            "deferred_tool_results": results,
+            "capabilities": [Gate(self._store), *(options.get("capabilities") or ())],
+        }
 
-        approvals: dict[str, ToolApproved | ToolDenied] = {}
-        metadata, answered_by = {}, {}
-        for call, answer in zip(requests.approvals, answers, strict=True):
-            id = call.tool_call_id
-            if answer and answer.status == "accept":
-                approvals[id], metadata[id] = ToolApproved(), {_PARKED_ID: answer.id}
-            else:
-                refusal = Execution(success=False, error=answer.status) if answer else WITHDRAWN
-                approvals[id] = ToolDenied(explain(refusal))
-            if answer and answer.answered_by:
-                answered_by[id] = answer.answered_by
-        return requests.build_results(approvals=approvals, metadata=metadata, answered_by=answered_by)
+    async def _save_result(
+        self, held: Held | None, result: AgentRunResult[Any], agent: AnyAgent | None
+    ) -> list[ParkedCall]:
+        requests, schemas = result.conversation.deferred_tool_requests, _schemas(agent)
+        calls = [_tool_call(part, schemas) for part in requests.approvals] if requests else []
+        parked = []
 
-    async def wrap_tool_execute(
-        self,
-        ctx: RunContext[Any],
-        *,
-        call: ToolCallPart,
-        tool_def: ToolDefinition,
-        args: ValidatedToolArgs,
-        handler: WrapToolExecuteHandler,
-    ) -> Any:
-        parked_id = (
-            ctx.tool_call_metadata.get(_PARKED_ID) if isinstance(ctx.tool_call_metadata, dict) else None
-        )
-        if parked_id is None:
-            return await handler(args)
-        # The agent gets the tool's own value or exception; the store gets their JSON form.
-        own: asyncio.Future[Any] | None = None
-
-        async def run(tool_input: Any, content: Any) -> Any:
-            nonlocal own
-            own = asyncio.ensure_future(handler(args))
-            return to_jsonable_python(await own, serialize_unknown=True, bytes_mode="base64")
+        async def save(rows: list[JsonObject], tail: int) -> None:
+            parked.extend(await self._save(held, calls, None, rows, tail))
 
         try:
-            outcome = await self.store.elicitation.aresume(parked_id, run)
-        except NotFound:
-            outcome = WITHDRAWN
-        except Unavailable:
-            # Failing the run over an unpublished outcome would lose the result of a call that did run.
-            if own is None:
-                raise
-        if own is not None:
-            return own.result()
-        if outcome.success:
-            return outcome.result
-        raise ToolFailed(explain(outcome))
+            await _SavedWithRun(self._store, save).save(result if held else await self._in_thread(result))
+        except ConversationConflict:
+            if held:
+                await self._store.runs.aclaim(self._thread_id, held.lease)  # Raises if the run was lost.
+            raise
+        return parked
+
+    async def _in_thread(self, result: AgentRunResult[Any]) -> AgentRunResult[Any] | Conversation:
+        """A run that began from `message_history` knows nothing of the thread, so it is added to its end."""
+        own = result.conversation
+        if own.conversation_id == self._thread_id and own.revision is not None:
+            return result
+        stored = await self._load()
+        if own.conversation_id == self._thread_id and stored.revision is None:
+            return result
+        if all(message.run_id != result.run_id for message in stored.messages):
+            stored.messages += added_by(result)
+        stored.usage, stored.deferred_tool_requests = stored.usage + own.usage, own.deferred_tool_requests
+        return stored
+
+    async def _closing_messages(self, decisions: Mapping[str, Decision]) -> list[JsonObject]:
+        returns = []
+        for part in _unanswered((await self._load()).messages):
+            decision = decisions.get(part.tool_call_id)
+            ran = decision and decision.outcome and decision.outcome.success
+            told = decision.explain() if decision else DROPPED
+            returns.append(
+                ToolReturnPart(
+                    part.tool_name, told, part.tool_call_id, outcome="success" if ran else "denied"
+                )
+            )
+        return dump_messages([ModelRequest(returns)] if returns else [])
+
+
+class _SavedWithRun(ThreadConversations):
+    """Hands a save's rows to `save`, which writes them in one step with the run."""
+
+    def __init__(self, store: Vendostore, save: Callable[[list[JsonObject], int], Awaitable[None]]) -> None:
+        super().__init__(store)
+        self._save = save
+
+    async def _append(self, thread_id: str, rows: list[JsonObject], tail: int) -> None:
+        await self._save(rows, tail)
+
+
+def _tool_call(part: ToolCallPart, schemas: Mapping[str, JsonObject]) -> ToolCall:
+    tool_input = to_jsonable_python(part.args_as_dict(), inf_nan_mode="strings")
+    return ToolCall(part.tool_call_id, part.tool_name, tool_input, schemas.get(part.tool_name))
+
+
+def _schemas(agent: AnyAgent | None) -> dict[str, JsonObject]:
+    return {
+        name: to_jsonable_python(tool.function_schema.json_schema)
+        for toolset in (agent.toolsets if agent else ())
+        if isinstance(toolset, FunctionToolset)
+        for name, tool in toolset.tools.items()
+    }
+
+
+def _unanswered(messages: Sequence[ModelMessage]) -> list[ToolCallPart]:
+    """The calls of the last response that have no result."""
+    answered = set()
+    for message in reversed(messages):
+        if not isinstance(message, ModelRequest):
+            return [part for part in message.tool_calls if part.tool_call_id not in answered]
+        answered |= {getattr(part, "tool_call_id", None) for part in message.parts}
+    return []

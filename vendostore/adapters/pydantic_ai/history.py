@@ -3,9 +3,10 @@
 from typing import Any
 
 from pydantic_ai import AgentRunResult
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter
+from pydantic_ai.messages import ModelMessage
 from pydantic_ai.result import StreamedRunResult
 
+from vendostore.adapters.pydantic_ai.log import Log, dump_messages
 from vendostore.contract.errors import invalid
 from vendostore.contract.fields import check_id
 from vendostore.contract.store import Vendostore
@@ -22,22 +23,22 @@ class ThreadHistory:
         self._thread_id = check_id(thread_id, "thread_id")
 
     def load(self) -> list[ModelMessage]:
-        """Every message, to pass to a run as `message_history`."""
-        return ModelMessagesTypeAdapter.validate_python(self._threads.messages(self._thread_id))
+        """Every message of the current branch, to pass to a run as `message_history`."""
+        log = Log(self._threads.list(self._thread_id))
+        return [entry.message for entry in log.history(log.head_id)]
 
     def save(self, result: Result) -> None:
         """Add a finished run's messages, all or none. Saving the same run again adds nothing."""
         if isinstance(result, StreamedRunResult) and not result.is_complete:
             raise invalid("result", "has not finished: read the stream to its end, then save it")
-        # Not `dump_json`, which refuses a lone surrogate, as in a tool's output that was cut mid-emoji.
-        messages = ModelMessagesTypeAdapter.dump_python(_added_by(result), mode="json")
+        messages = dump_messages(added_by(result))
         self._threads.append(self._thread_id, messages, idempotency_key=result.run_id)
 
     aload = twin(load)
     asave = twin(save)
 
 
-def _added_by(result: Result) -> list[ModelMessage]:
+def added_by(result: Result) -> list[ModelMessage]:
     """`new_messages`, but with those that a compaction summarized mid-run, and without its summary."""
     if not result.compactions:
         return result.new_messages()

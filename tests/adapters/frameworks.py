@@ -1,0 +1,103 @@
+"""One support agent in each framework. A step of its model is a text, a list of amounts, or an exception."""
+
+import json
+import uuid
+from decimal import Decimal
+from typing import Annotated
+
+import agents
+import pydantic_ai
+from agents.testing import ScriptedModel, assistant_message, function_call
+from pydantic import Field
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+
+from vendostore.adapters import openai_agents
+from vendostore.adapters import pydantic_ai as pydantic_adapter
+
+
+class Framework:
+    def __init__(self):
+        self.paid = []
+        self.on_refund = lambda: None
+        self.order_pattern = None
+
+    def tool(self):
+        async def refund(euros: int, order: str):
+            self.paid.append(euros)
+            self.on_refund()
+            return {"receipt": f"R-{euros}", "amount": Decimal(euros)}
+
+        refund.__annotations__["order"] = Annotated[str, Field(pattern=self.order_pattern)]
+        return refund
+
+    def calls(self, amounts):
+        return [(json.dumps({"euros": euros, "order": "A1"}), uuid.uuid4().hex) for euros in amounts]
+
+
+class OpenAI(Framework):
+    Approvals = openai_agents.Approvals
+
+    def agent(self, *steps):
+        self.model = ScriptedModel([self._step(each) for each in steps])
+        tool = agents.function_tool(self.tool(), needs_approval=True)
+        return agents.Agent(name="Support", model=self.model, tools=[tool])
+
+    def heard(self):
+        return str([item["output"] for item in self.model.last_call.input if "output" in item])
+
+    def events(self, streamed):
+        return streamed.stream_events()
+
+    def calls_and_results(self, messages):
+        kinds = ("function_call", "function_call_output")
+        return [sorted(each["call_id"] for each in messages if each.get("type") == kind) for kind in kinds]
+
+    def _step(self, step):
+        if isinstance(step, list):
+            return [function_call("refund", arguments, call_id=id) for arguments, id in self.calls(step)]
+        return [assistant_message(step)] if isinstance(step, str) else step
+
+
+class Pydantic(Framework):
+    Approvals = pydantic_adapter.Approvals
+
+    def agent(self, *steps):
+        remaining = list(steps)
+
+        def next_step(messages):
+            self.messages = messages
+            if isinstance(step := remaining.pop(0), Exception):
+                raise step
+            return step
+
+        async def respond(messages, info):
+            if isinstance(step := next_step(messages), str):
+                return ModelResponse([TextPart(step)])
+            return ModelResponse([ToolCallPart("refund", *call) for call in self.calls(step)])
+
+        async def stream(messages, info):
+            step = next_step(messages)
+            if isinstance(step, list):
+                calls = enumerate(self.calls(step))
+                step = {at: DeltaToolCall("refund", text, tool_call_id=id) for at, (text, id) in calls}
+            yield step
+
+        return pydantic_ai.Agent(
+            FunctionModel(respond, stream_function=stream),
+            tools=[pydantic_ai.Tool(self.tool(), requires_approval=True)],
+            output_type=[str, pydantic_ai.DeferredToolRequests],
+        )
+
+    def heard(self):
+        return str(
+            [part.content for each in self.messages for part in each.parts if part.part_kind == "tool-return"]
+        )
+
+    def events(self, streamed):
+        return streamed
+
+    def calls_and_results(self, messages):
+        parts = [part for each in messages for part in each.get("parts", ())]
+        kinds = ("tool-call", "tool-return")
+        return [sorted(part["tool_call_id"] for part in parts if part["part_kind"] == kind) for kind in kinds]
