@@ -398,6 +398,35 @@ async def test_the_threads_own_state_is_left_alone(chat, store, thread_id):
     assert (chat.refunded, store.threads.get(thread_id).state) == (["A"], ["mine"])
 
 
+async def test_discarding_answers_shell_and_hosted_calls_too(chat, store, thread_id):
+    step = [
+        {
+            "type": "shell_call",
+            "id": "s",
+            "call_id": "c",
+            "status": "completed",
+            "action": {"commands": ["ls"]},
+        },
+        {
+            "type": "mcp_approval_request",
+            "id": "r",
+            "server_label": "ops",
+            "name": "deploy",
+            "arguments": "{}",
+        },
+    ]
+    tools = [
+        ShellTool(executor=lambda request: "listed", needs_approval=True),
+        HostedMCPTool({"type": "mcp", "server_label": "ops", "require_approval": "always"}),
+    ]
+    agent = Agent(name="Ops", model=ScriptedModel([step, DONE]), tools=tools)
+    await chat.approvals.run(agent, "Go.")
+    await chat.approvals.discard()
+    await chat.approvals.run(agent, "Never mind.")
+    kinds = [item.get("type") for item in agent.model.last_call.input[1:-1]]
+    assert kinds == ["shell_call", "mcp_approval_request", "shell_call_output", "mcp_approval_response"]
+
+
 async def test_a_shell_call_shows_its_commands(chat):
     action = {"commands": ["make clean"]}
     step = [{"type": "shell_call", "id": "s", "call_id": "c", "status": "completed", "action": action}]

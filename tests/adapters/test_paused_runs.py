@@ -99,9 +99,10 @@ async def test_of_many_callers_one_resumes_and_pauses_again(desk, framework):
 
 
 async def test_resuming_can_stream(desk, framework):
-    desk.answer(*await desk.ask(40))
+    desk.answer(*await desk.ask(40), reason="Fine.")
     async with desk.approvals().resume_streamed(framework.agent([50])):
         pass
+    assert "Fine." in framework.heard()
     desk.answer(*desk.pending())
     with pytest.raises(ConnectionError):
         async with desk.approvals().resume_streamed(framework.agent(ConnectionError())):

@@ -197,6 +197,23 @@ async def test_an_edit_runs_and_the_model_hears_of_it(store, start, paid):
     assert paid == [10]
 
 
+async def test_an_edit_that_the_tool_refuses_uses_up_its_approval(store, paid):
+    def even(ctx, euros):
+        if euros % 2:
+            raise ModelRetry("Give an even amount.")
+
+    def refund(euros: int) -> None:
+        paid.append(euros)
+
+    tools = [Tool(refund, requires_approval=True, args_validator=even)]
+    agent = Agent(scripted(refunds(40), "Done."), tools=tools, capabilities=[InboxApprovals(store, "s1")])
+    running = asyncio.create_task(agent.run("Refund."))
+    (id,) = await pending(store, 1)
+    store.elicitation.publish_result(id, None, {"status": "accept", "tool_input": {"euros": 11}})
+    await running
+    assert (paid, store.elicitation.get(id).run_status) == ([], "failed")
+
+
 async def test_a_retry_takes_over_the_question_of_a_run_that_died(store, start, paid):
     store.elicitation.set_pending_fallback("left", "s1", "refund", {"euros": 10}, "Allow?")
     running = start(refunds(10, 10))

@@ -44,6 +44,10 @@ def results_for(requests: DeferredToolRequests, decisions: Sequence[Decision]) -
     return requests.build_results(approvals=approvals, metadata=metadata, answered_by=answered_by)
 
 
+def parked_id_of(ctx: RunContext[Any]) -> str | None:
+    return ctx.tool_call_metadata.get(_PARKED_ID) if isinstance(ctx.tool_call_metadata, dict) else None
+
+
 @dataclass
 class Gate(AbstractCapability[Any]):
     """Runs a call that `results_for` approved under its claim or, if it has run, gives its outcome."""

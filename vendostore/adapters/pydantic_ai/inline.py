@@ -8,12 +8,13 @@ from dataclasses import KW_ONLY, dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic_ai import DeferredToolRequests, DeferredToolResults, RunContext
+from pydantic import ValidationError
+from pydantic_ai import DeferredToolRequests, DeferredToolResults, ModelRetry, RunContext
 from pydantic_ai.messages import ToolCallPart
 from pydantic_core import to_jsonable_python
 
 from vendostore.adapters.inbox import Inbox, PerCall, ToolCall, Wording, ask_to_allow, is_unused
-from vendostore.adapters.pydantic_ai.gate import Gate, results_for
+from vendostore.adapters.pydantic_ai.gate import Gate, parked_id_of, results_for
 from vendostore.contract.elicitation import ParkedCall
 from vendostore.contract.errors import VendostoreError
 from vendostore.contract.fields import check_id
@@ -73,6 +74,15 @@ class InboxApprovals(Gate):
         finally:
             _awaited.difference_update(ids)
         return results_for(requests, decisions)
+
+    async def wrap_tool_validate(self, ctx: RunContext[Any], *, args: Any, handler: Any, **call: Any) -> Any:
+        """An approval whose edit the tool refuses is used up, or the model's next try would take it over."""
+        try:
+            return await handler(args)
+        except (ValidationError, ModelRetry):
+            if id := parked_id_of(ctx):
+                await in_thread(self._inbox.close_unrun, id)
+            raise
 
     def _park(self, calls: Sequence[ToolCall], ids: list[str]) -> None:
         """A run that is retried after its process died takes over the questions that it had asked."""
