@@ -20,7 +20,7 @@ STATUS_FILTERS = {
 RESUMABLE = "q.status = 'accept' AND q.run_state = '' AND q.tool_input IS NOT NULL AND NOT q.answer_wiped"
 # The + 0 keeps the planner from walking the whole primary key.
 _DUE = """SELECT shard, key FROM vendostore_questions q
-    WHERE {whose} AND due_at <= statement_timestamp() ORDER BY id + 0 LIMIT %(limit)s"""
+    WHERE {whose} AND due_at <= statement_timestamp() ORDER BY id + 0"""
 _COUNT = """SELECT count(*) FROM vendostore_questions q
     JOIN vendostore_sessions s ON s.shard = q.shard AND s.id = q.session_id
     WHERE {whose} AND {status} AND (s.expires_at IS NULL OR s.expires_at > clock_timestamp())"""
@@ -143,7 +143,7 @@ def list_stored(
     return Page(items=items, next_cursor=items[-1].cursor if more else None)
 
 
-def settle_due(whose: Whose, limit: int | None = None) -> None:
+def settle_due(whose: Whose) -> None:
     """Write what time has decided, in an order that keeps two callers from deadlocking."""
-    if due := rows(_DUE.format(whose=whose.questions), {**whose.params, "limit": limit}):
+    if due := rows(_DUE.format(whose=whose.questions), whose.params):
         rows(_SETTLE, {"shards": [row[0] for row in due], "keys": [row[1] for row in due]})

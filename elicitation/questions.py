@@ -163,7 +163,9 @@ class QuestionStore(Store, Questions):
         with atomic():
             record = self._lock(id, session_id)
             if record and (record.answer or record.reason or record.edited):
-                self._revise(record, answer=None, reason=None, edited_input=None, answer_wiped=True)
+                # Left by itself, the input from before an edit would read as the one that was approved.
+                inputs = {"edited_input": None, "tool_input": None} if record.edited else {}
+                self._revise(record, answer=None, reason=None, answer_wiped=True, **inputs)
 
     def close(self) -> None:
         super().close()

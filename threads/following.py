@@ -22,16 +22,18 @@ from vendostore.contract.fields import check_id, check_int, check_page_size
 from vendostore.contract.threads import Changes, ThreadSummary
 from vendostore.contract.watches import finished
 from vendostore.core.conf import conf
-from vendostore.core.db import load_sql, owner, rows, shard_of, texts
+from vendostore.core.db import in_transaction, load_sql, owner, rows, shard_of, texts
 from vendostore.core.http.payloads import payload_rows
 from vendostore.core.signals import sql_reported
 from vendostore.core.waiting.hub import hub
 
 _EPOCH, _TICK = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
-_CURSOR = re.compile(r"([0-9]{1,17})-([0-9]{1,17})-([0-9]{1,18})")
+_CURSOR = re.compile(r"([0-9]{1,17})-([0-9]{1,17})-([0-9]{1,18})-([0-9]{1,18})")
 _FOLLOW = f"""SELECT id, next_seq, changes_since, {SUMMARY_COLUMNS}
-    FROM vendostore_follow_thread(%(shard)s, %(subject)s, %(thread_id)s)"""
+    FROM vendostore_follow_thread(%(shard)s, %(subject)s, %(thread_id)s, %(mark)s)"""
 _CHANGED = load_sql("threads", "read_changed_messages")
+_MEASURE = f"""SELECT changes_since, (SELECT sum(coalesce(octet_length(body), 0)) FROM ({_CHANGED}) changed)
+    FROM vendostore_threads WHERE shard = %(shard)s AND id = %(key)s"""
 
 # A subject and a thread's id.
 _Name = tuple[str, str]
@@ -43,6 +45,8 @@ class Position(NamedTuple):
     born: int = 0
     version: int = 0
     next_seq: int = 0
+    # Where its copy begins, if it asked for only the last few.
+    first_seq: int = 0
 
     @classmethod
     def of(cls, cursor: object) -> Self | None:
@@ -52,6 +56,9 @@ class Position(NamedTuple):
             raise invalid("cursor", "must be the cursor of this thread's earlier changes")
         return cls(*map(int, found.groups()))
 
+    def has_seen(self, head: "Position") -> bool:
+        return self._replace(first_seq=0) == head
+
     @property
     def cursor(self) -> str:
         return "-".join(map(str, self))
@@ -60,7 +67,6 @@ class Position(NamedTuple):
 class _Head(NamedTuple):
     key: int
     position: Position
-    changes_since: int
     thread: ThreadSummary
 
 
@@ -71,21 +77,25 @@ def read_changes(subject: str, thread_id: str, cursor: object, last: int | None,
         check_int(last, "last")
     if (head := _head(subject, thread_id)) is None:
         return Changes(cursor=Position().cursor, reset=seen != Position(), thread=None)
-    if seen == head.position:
+    if seen and seen.has_seen(head.position):
         return Changes(cursor=seen.cursor, thread=head.thread)
 
-    changed = seen and _changed_since(seen, head, subject)
+    changed, through = seen and _changed_since(seen, head, subject), head.position.next_seq - 1
     if seen is None or changed is None:
-        window = Window(subject, thread_id, -1, head.position.next_seq - 1, last)
+        added, rest = Window(subject, thread_id, -1, through, last).read_page(size, "*")
+        first_seq = 0 if last is None else added[0][1] if added else through + 1
     else:
-        window = Window(subject, thread_id, seen.next_seq - 1, head.position.next_seq - 1)
-    added, rest = window.read_page(size, "*")
+        added, rest = Window(subject, thread_id, seen.next_seq - 1, through).read_page(size, "*")
+        first_seq = seen.first_seq
+    kept = {row[0]: row for row in changed or () if row[1] is not None and row[1] >= first_seq}
     return Changes(
-        cursor=(head.position._replace(next_seq=rest.after + 1) if rest else head.position).cursor,
+        cursor=head.position._replace(
+            next_seq=(rest.after if rest else through) + 1, first_seq=first_seq
+        ).cursor,
         reset=changed is None,
         thread=head.thread,
-        messages=[stored_message(row) for row in (*(changed or ()), *added) if row[1] is not None],
-        removed=[row[0] for row in changed or () if row[1] is None],
+        messages=list(map(stored_message, (*kept.values(), *added))),
+        removed=[row[0] for row in changed or () if row[0] not in kept],
         more=rest is not None,
     )
 
@@ -93,7 +103,7 @@ def read_changes(subject: str, thread_id: str, cursor: object, last: int | None,
 def watch(subject: str, thread_id: str, cursor: object) -> Future[Changes | None]:
     """Done once the thread differs from the cursor."""
     seen, head = Position.of(cursor), _head(subject, thread_id)
-    if seen != (head.position if head else Position()):
+    if not (seen and seen.has_seen(head.position if head else Position())):
         return finished(None)
     done: Future[Changes | None] = Future()
 
@@ -108,34 +118,39 @@ def watch(subject: str, thread_id: str, cursor: object) -> Future[Changes | None
 
 
 def _head(subject: str, thread_id: str) -> _Head | None:
-    found = rows(_FOLLOW, {**owner(subject), "thread_id": check_id(thread_id, "thread_id")}, binary=True)
+    # In the caller's transaction, marking the thread as followed would hold its lock until that ends.
+    params = {**owner(subject), "thread_id": check_id(thread_id, "thread_id"), "mark": not in_transaction()}
+    found = rows(_FOLLOW, params, binary=True)
     if not found:
         return None
     key, next_seq, changes_since, *summary = found[0]
     thread = ThreadSummary(**summary_fields(*summary))
-    position = Position(_ticks(thread.created_at), _ticks(thread.updated_at), next_seq)
-    return _Head(key, position, _ticks(changes_since), thread)
+    # An import keeps `updated_at`, and is a new version all the same.
+    version = max(_ticks(thread.updated_at), _ticks(changes_since))
+    return _Head(key, Position(_ticks(thread.created_at), version, next_seq), thread)
 
 
 def _changed_since(seen: Position, head: _Head, subject: str) -> list[MessageRow] | None:
     """None if the follower must start again."""
     now = head.position
-    if (
-        seen.born != now.born
-        or not head.changes_since <= seen.version <= now.version
-        or seen.next_seq > now.next_seq
-    ):
+    if seen.born != now.born or seen.version > now.version or seen.next_seq > now.next_seq:
         return None
-    params = {
-        **owner(subject),
-        "key": head.key,
-        "version": _EPOCH + seen.version * _TICK,
-        "after": seen.next_seq - 1,
-    }
-    sizes = [row[3] or 0 for row in rows(_CHANGED.format(body="octet_length(m.body)"), params)]
-    if sum(sizes) > conf().max_page_bytes:
-        return None  # Only a new start comes in pages.
-    return payload_rows(_CHANGED.format(body="m.body"), params, "body") if sizes else []
+    version = _EPOCH + seen.version * _TICK
+    params = {**owner(subject), "key": head.key, "version": version, "after": seen.next_seq - 1}
+    changed: list[MessageRow] | None = None
+    while True:
+        measured = rows(_MEASURE, params)
+        # Only a new start comes in pages.
+        if (
+            not measured
+            or _ticks(measured[0][0]) > seen.version
+            or (measured[0][1] or 0) > conf().max_page_bytes
+        ):
+            return None
+        if changed is not None or measured[0][1] is None:
+            return changed or []
+        # Then measured again, since a writer may have dropped old records just before this read.
+        changed = payload_rows(_CHANGED, params, "body")
 
 
 def _probe(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int, int]]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from django.db.models import F, QuerySet
-from django.db.models.functions import Greatest
+from django.db.models.functions import Greatest, Now
 
 from threads import batches, thread_fields
 from threads.models import Message, Receipt, Run, Thread, ThreadOwner
@@ -76,7 +76,6 @@ def _load_thread(loading: Loading, record: JsonObject) -> None:
         "public_id": check_id(record["id"], "id"),
         "next_seq": check_int(record["next_seq"], "next_seq"),
         "updated_at": check_time(record, "updated_at"),
-        "changes_since": check_time(record, "updated_at"),
         **thread_fields.columns(title, metadata, record["state"], UNSET),
         **history(record),
         **lifetime(record),
@@ -138,6 +137,11 @@ def _take_ids(loading: Loading, batch: Sequence[Queued]) -> None:
             raise AlreadyExists(_TAKEN.format_map(row))
 
 
+def _reset_followers(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
+    """They may have seen writes that came after the export."""
+    Thread.objects.filter(shard=loading.shard, pk__in=keys).update(changes_since=Now())
+
+
 def _count_messages(loading: Loading, batch: Sequence[Queued], keys: Sequence[int]) -> None:
     """A batch is of one thread: looking up the next one ends it."""
     thread = Thread.objects.filter(shard=loading.shard, pk=batch[0].row["thread_id"])
@@ -150,6 +154,7 @@ _THREADS = Table(
     identity=("public_id",),
     conflict=_TAKEN,
     before=_take_ids,
+    after=_reset_followers,
 )
 _MESSAGES = Table(
     model=Message,

@@ -8,13 +8,13 @@ import time
 from django.conf import settings
 
 from elicitation import signals
-from elicitation.listing import EVERYONES, settle_due
 from elicitation.models import Notifier
 from elicitation.notifying import outbox
 from elicitation.notifying.events import NotDelivered
 from elicitation.notifying.notifiers import notify, seal_under_current_secret
+from elicitation.notifying.sweeping import sweep
 from vendostore.contract.errors import Invalid, Unavailable
-from vendostore.core.db import borrowing, rows
+from vendostore.core.db import borrowing
 from vendostore.core.logs import name_of
 
 logger = logging.getLogger("vendostore.elicitation")
@@ -22,14 +22,10 @@ logger = logging.getLogger("vendostore.elicitation")
 _POLL_SECONDS = 0.4
 # Each notifier has threads of its own, so one that hangs delays no other.
 _ATTEMPTS_AT_ONCE = 8
-_SWEEP_BATCH = 500
-_EXPIRED_SESSIONS = f"""SELECT s.shard, s.subject, s.public_id FROM vendostore_sessions s
-    WHERE s.expires_at <= statement_timestamp() AND EXISTS (
-        SELECT FROM vendostore_questions q
-        WHERE q.shard = s.shard AND q.session_id = s.id AND q.status = 'pending'
-    ) LIMIT {_SWEEP_BATCH}"""
-# Locking an expired session removes it.
-_REMOVE_SESSION = "SELECT vendostore_lock_session(%(shard)s, %(subject)s, %(session_id)s, false)"
+_THREAD_NAME = "vendostore-notify"
+
+# httpx logs each request's whole URL, and a notifier's may hold a password.
+logging.getLogger("httpx").addFilter(lambda _: threading.current_thread().name != _THREAD_NAME)
 
 
 class Courier:
@@ -52,7 +48,7 @@ class Courier:
                     raise
                 if not isinstance(error, Unavailable):
                     logger.exception("Delivering notifications failed. It will be tried again.")
-            if until_idle and not self._under_way.total():
+            if until_idle and not (self._under_way.total() or self._news.is_set()):
                 return
             self._news.wait(_POLL_SECONDS)
 
@@ -68,13 +64,13 @@ class Courier:
             self._ended.popleft()
         notifiers = list(Notifier.objects.all())
         if (notifiers or signals.has_receivers()) and time.monotonic() >= self._sweep_at:
-            self._sweep_at = time.monotonic() + _POLL_SECONDS / 2
-            _sweep()
+            if sweep():
+                self._news.set()
+            else:
+                self._sweep_at = time.monotonic() + _POLL_SECONDS / 2
         for notifier in notifiers:
             for attempt in outbox.take(notifier, _ATTEMPTS_AT_ONCE - self._under_way[notifier.pk]):
-                threading.Thread(
-                    target=self._try, args=[attempt], name="vendostore-notify", daemon=True
-                ).start()
+                threading.Thread(target=self._try, args=[attempt], name=_THREAD_NAME, daemon=True).start()
                 self._under_way[notifier.pk] += 1
 
     def _try(self, attempt: outbox.Attempt) -> None:
@@ -88,9 +84,3 @@ class Courier:
             )
         self._ended.append((attempt, failure))
         self._news.set()
-
-
-def _sweep() -> None:
-    settle_due(EVERYONES, _SWEEP_BATCH)
-    for shard, subject, session_id in rows(_EXPIRED_SESSIONS):
-        rows(_REMOVE_SESSION, {"shard": shard, "subject": subject, "session_id": session_id})

@@ -8,6 +8,7 @@ from elicitation.encryption import Envelope
 from elicitation.models import Delivery, Notifier
 from elicitation.notifying import services, webhooks
 from elicitation.notifying.events import Event, NotDelivered
+from elicitation.notifying.sweeping import sweep
 from vendostore.contract import wire
 from vendostore.contract.errors import AlreadyExists, NotFound, Unavailable
 from vendostore.contract.fields import check_name, check_subject, check_text
@@ -25,6 +26,8 @@ def add_notifier(name: str, url: str, *, for_subject: str | None = None) -> str 
         "destination": (webhooks if secret else services).destination_of(url),
         "address": _sealed(name, url, secret),
     }
+    while sweep():
+        pass  # What has expired already is no news to it.
     try:
         with atomic():
             Notifier.objects.create(**notifier)

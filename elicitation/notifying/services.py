@@ -2,7 +2,6 @@
 
 import re
 from typing import Any
-from urllib.parse import quote
 
 from elicitation.notifying.events import Event, NotDelivered
 from vendostore.contract.errors import invalid
@@ -19,7 +18,7 @@ _TITLES = {
     "withdrawn": "An approved call was withdrawn before it ran",
 }
 # Users may choose their names, and each service has its own markup for links and for calling everyone.
-_NOT_PLAIN = re.compile(r"[^\w .,:+@-]|(?<![^\W_])@")
+_NOT_PLAIN = re.compile(r"[^\w .,:+@-]|(?<![^\W_])[@_]")
 
 
 def destination_of(url: str) -> str:
@@ -38,7 +37,7 @@ def send(url: str, event: Event) -> None:
 
 
 def _plain(name: str) -> str:
-    return _NOT_PLAIN.sub(lambda found: quote(found[0], safe="").replace("~", "%7E"), name)
+    return _NOT_PLAIN.sub(lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode()), name)
 
 
 def _service(url: str) -> Any:

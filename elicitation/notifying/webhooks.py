@@ -1,5 +1,6 @@
 """Sending an event to an http(s) URL, signed as Standard Webhooks specifies."""
 
+import asyncio
 import base64
 import functools
 import hmac
@@ -49,12 +50,19 @@ def send(url: str, secret: str, event: Event) -> None:
         "Webhook-Timestamp": str(now),
         "Webhook-Signature": f"v1,{signature}",
     }
-    # Streamed, so that the reply's body is never read. httpx follows no redirect unless told to.
-    with httpx.stream(
-        "POST", url, content=body, headers=headers, timeout=_TIMEOUT_SECONDS, verify=_certificates()
-    ) as reply:
-        if not reply.is_success:
-            raise NotDelivered(f"It answered {reply.status_code}.")
+    if not 200 <= (status := asyncio.run(_post(url, body, headers))) < 300:
+        raise NotDelivered(f"It answered {status}.")
+
+
+async def _post(url: str, body: bytes, headers: dict[str, str]) -> int:
+    """Async, because only then can the whole exchange be timed. httpx follows no redirect unless told to."""
+    async with (
+        asyncio.timeout(_TIMEOUT_SECONDS),
+        httpx.AsyncClient(timeout=None, verify=_certificates()) as client,
+        # Streamed, so that the reply's body is never read.
+        client.stream("POST", url, content=body, headers=headers) as reply,
+    ):
+        return reply.status_code
 
 
 @functools.cache

@@ -34,11 +34,7 @@ BEGIN
             END IF;
         ELSE
             IF _changed.due THEN
-                PERFORM FROM vendostore_questions
-                WHERE shard = _changed.shard AND key = _changed.key FOR NO KEY UPDATE SKIP LOCKED;
-                IF FOUND THEN
-                    PERFORM vendostore_settle_question(_changed.shard, _changed.key);
-                END IF;
+                PERFORM vendostore_settle_if_free(_changed.shard, _changed.key);
             END IF;
             RETURN QUERY SELECT * FROM vendostore_questions WHERE shard = _changed.shard AND key = _changed.key;
         END IF;

@@ -93,6 +93,7 @@ def test_a_wiped_edit_never_lets_the_original_run(questions):
     park(questions, tool_input=ASKED, input_schema=SCHEMA)
     questions.publish_result("c1", None, edit({"amount": 10}))
     questions.delete_resolved_result("c1")
+    assert questions.get_pending_fallback("c1") is None
     with pytest.raises(NotFound):
         questions.resume("c1", pytest.fail)
 

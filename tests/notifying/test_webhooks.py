@@ -1,10 +1,14 @@
 """Events reach a webhook: signed, in order, at least once, and whatever other endpoints do."""
 
+import contextlib
+import logging
 import signal
+import socket
 import subprocess
 import threading
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import httpx
@@ -14,9 +18,10 @@ from django.db.models import F
 from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from elicitation.models import Delivery, Notifier
-from elicitation.notifying import outbox
+from elicitation.models import Delivery, Notifier, Question
+from elicitation.notifying import outbox, sweeping, webhooks
 from elicitation.notifying.courier import Courier
+from elicitation.notifying.events import Event
 from tests.elicitation.examples import ACCEPT, DECLINE, approved, park
 from tests.support.endpoint import Endpoint
 from tests.support.servers import COMMAND, run_command
@@ -161,6 +166,49 @@ def test_an_attempt_cut_off_by_a_kill_is_made_again_by_another_courier(local, su
             assert told(endpoint, 1) == {"c1": ["question.asked pending"]}
         finally:
             courier.send_signal(signal.SIGTERM)
+
+
+def test_a_long_transaction_on_an_expiring_question_delays_no_event(server, local, subject, notifier):
+    endpoint = notifier(subject)
+    held = park(local.elicitation, "held", ttl_seconds=1)
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        Question.objects.select_for_update().get(subject=subject)
+        wait_until(lambda: timezone.now() > held.expires_at)
+        pool.submit(local.elicitation.set_pending, "s2", "Free?", id="free", ttl_seconds=0.5).result()
+        wait_until(lambda: "expired" in str(told(endpoint, len(endpoint.posts)).get("free")))
+
+
+def test_a_new_notifier_is_told_nothing_old(local, subject, notifier, monkeypatch):
+    monkeypatch.setattr(sweeping, "_BATCH", 2)
+    asked = [park(local.elicitation, str(number), ttl_seconds=0.05) for number in range(5)]
+    wait_until(lambda: timezone.now() > asked[-1].expires_at)
+    notifier(subject)
+    assert len(local.elicitation.list(status="expired").items) == 5
+    assert not Delivery.objects.filter(subject=subject)
+
+
+def test_a_reply_that_drips_is_cut_off_and_the_url_stays_out_of_the_log(
+    subject, notifier, monkeypatch, caplog
+):
+    def drip(listener):
+        with listener.accept()[0] as connection, contextlib.suppress(OSError):
+            for byte in b"HTTP/1.1 204 " + b"." * 200:
+                connection.send(bytes([byte]))
+                time.sleep(0.02)
+
+    event = Event(uuid.uuid4(), "question.asked", timezone.now(), '{"subject": "s", "id": "q"}')
+    sound = Notifier.objects.get(name=notifier(subject).name)
+    with caplog.at_level(logging.INFO):
+        courier = Courier()
+        attempt = threading.Thread(target=courier._try, args=[outbox.Attempt(sound, 0, 0, 1, event)])
+        attempt.name = "vendostore-notify"
+        attempt.start(), attempt.join()
+    assert courier._ended[0][1] is None and "127.0.0.1" not in caplog.text
+
+    monkeypatch.setattr(webhooks, "_TIMEOUT_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as listener, pytest.raises(TimeoutError):
+        threading.Thread(target=drip, args=[listener]).start()
+        webhooks.send(f"http://127.0.0.1:{listener.getsockname()[1]}", webhooks.new_secret(), event)
 
 
 def test_several_couriers_send_each_event_once(local, subject, notifier):

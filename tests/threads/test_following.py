@@ -11,8 +11,10 @@ import pytest
 from django.db import transaction
 
 from tests.elicitation.examples import open_socket
+from tests.operations.subjects import exported, restore
 from tests.support.servers import make_key
 from tests.support.waiting import wait_until
+from threads import following
 from threads.models import Change, Thread
 from vendostore.contract.errors import Conflict, Invalid, NotFound
 from vendostore.core.waiting.hub import RECHECK_SECONDS
@@ -103,7 +105,7 @@ def test_only_what_changed_is_sent(store, id):
     assert (gone.thread, gone.reset, gone.cursor) == (None, True, absent.cursor)
 
 
-@pytest.mark.parametrize("cursor", ["", "1-2", "a-b-c", "9" * 30 + "-1-1"])
+@pytest.mark.parametrize("cursor", ["", "1-2", "a-b-c-d", "9" * 30 + "-1-1-1"])
 def test_a_mangled_cursor_is_refused(store, id, cursor):
     for read in store.threads.changes, store.threads.wait_changes:
         with pytest.raises(Invalid, match="cursor"):
@@ -163,6 +165,48 @@ async def test_the_async_iterator_hears_of_creation_and_of_expiry(remote, id):
     assert (await made).thread.id == id
     await remote.threads.aupdate(id, ttl_seconds=0.2)
     assert await anext(each async for each in follower if each.thread is None)
+
+
+def test_records_that_are_dropped_during_a_read_make_it_a_reset(local, id, monkeypatch):
+    messages = [{"id": str(number)} for number in range(201)]
+    local.threads.upsert_many(id, messages)
+    cursor, read = local.threads.changes(id).cursor, following.payload_rows
+    local.threads.upsert_many(id, [{"id": "0", "v": 2}])
+
+    def after_a_large_edit(*arguments):
+        local.threads.upsert_many(id, [{**each, "v": 2} for each in messages[1:]])
+        return read(*arguments)
+
+    monkeypatch.setattr(following, "payload_rows", after_a_large_edit)
+    assert local.threads.changes(id, cursor).reset
+
+
+def test_an_import_is_a_new_start(local, subject, id):
+    local.threads.upsert_many(id, [{"id": "a"}, {"id": "b"}])
+    data = exported(subject)
+    local.threads.upsert_many(id, [{"id": "lost"}])
+    cursor = local.threads.changes(id).cursor
+    local.erase()
+    restore(data)
+    page = local.threads.changes(id, limit=1)
+    assert ids(local.threads.changes(id, page.cursor)) == (["b"], [], False)
+    local.threads.upsert_many(id, [{"id": "c"}])
+    assert ids(local.threads.changes(id, cursor)) == (["a", "b", "c"], [], True)
+
+
+def test_a_follower_of_the_last_few_gets_no_older_message(local, id):
+    local.threads.upsert_many(id, [{"id": each} for each in "abc"])
+    first = local.threads.changes(id, last=1)
+    local.threads.upsert_many(id, [{"id": each, "v": 2} for each in "acd"])
+    later = local.threads.changes(id, first.cursor)
+    assert [each.id for each in later.apply_to(first.messages)] == ["c", "d"]
+
+
+def test_reading_changes_in_a_transaction_holds_no_lock(local, id):
+    local.threads.create(id)
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        local.threads.changes(id)
+        assert pool.submit(local.threads.append, id, [{}]).result(10)
 
 
 def test_waiting_in_a_transaction_is_refused(local, id):

@@ -1,7 +1,7 @@
--- Gives the subject's live thread, and has its writers work for followers for the next minute or more.
+-- Gives the subject's live thread and, with _mark, has its writers work for followers for the next minute or more.
 -- Nothing depends on that: without it, a follower hears half a second later, or is told to start again.
 -- Lock: the thread's row, twice a minute, unless it is busy. Index: vendostore_threads_id.
-CREATE FUNCTION vendostore_follow_thread(_shard bigint, _subject text, _thread_id text)
+CREATE FUNCTION vendostore_follow_thread(_shard bigint, _subject text, _thread_id text, _mark boolean)
 RETURNS SETOF vendostore_threads LANGUAGE plpgsql AS $$
 DECLARE
     _now timestamptz := clock_timestamp();
@@ -14,7 +14,7 @@ BEGIN
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    IF (_thread.followed_until > _now + interval '65 seconds') IS NOT TRUE
+    IF _mark AND (_thread.followed_until > _now + interval '65 seconds') IS NOT TRUE
         AND current_setting('transaction_read_only') = 'off' THEN
         PERFORM FROM vendostore_threads WHERE shard = _shard AND id = _thread.id FOR NO KEY UPDATE SKIP LOCKED;
         IF FOUND THEN

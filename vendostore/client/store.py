@@ -40,15 +40,19 @@ class RemoteVendostore(Remote, Vendostore):
         scopes: Sequence[Scope],
         ttl_seconds: float | None = None,
         *,
-        threads: list[str] | None = None,
-        streams: list[str] | None = None,
+        threads: Sequence[str] | None = None,
+        streams: Sequence[str] | None = None,
     ) -> Token:
         """A credential for a browser: this subject, no wider than the key, for 900 seconds unless given.
 
         Given `threads` or `streams`, it opens those and nothing else.
         """
         given = {"scopes": list(scopes), "ttl_seconds": ttl_seconds, "threads": threads, "streams": streams}
-        body = {name: value for name, value in given.items() if value is not None}
+        body = {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in given.items()
+            if value is not None
+        }
         return load(Token, self._http.send("POST", "/tokens", body, repeatable=True))
 
     def close(self) -> None:

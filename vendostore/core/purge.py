@@ -87,7 +87,7 @@ atexit.register(background.finish)
 
 def _purge(purgeable: Purgeable) -> int:
     if purgeable.remove:
-        return _remove_by_shard(purgeable.rows, purgeable.remove)
+        return remove_by_shard(purgeable.rows, purgeable.remove)
     total = 0
     while keys := list(purgeable.rows.values_list("pk", flat=True)[:_BATCH]):
         try:
@@ -102,7 +102,7 @@ def _purge(purgeable: Purgeable) -> int:
     return total
 
 
-def _remove_by_shard(expired: QuerySet[Any], remove: Remove) -> int:
+def remove_by_shard(expired: QuerySet[Any], remove: Remove) -> int:
     """A cluster locks rows only within one shard, so the candidates are found first, without a lock."""
     total = 0
     busy: set[int] = set()
