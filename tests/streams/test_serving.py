@@ -1,5 +1,6 @@
 """What the protocol's own suite leaves out: workers, credentials, browsers, load and hosts."""
 
+import asyncio
 import contextlib
 import json
 import socket
@@ -16,8 +17,11 @@ from tests.faults.usage import costs_under
 from tests.support.servers import api_client, bearer, make_key
 from tests.support.waiting import race, wait_until
 from threads.streams.models import Stream
+from threads.streams.shared_commits import SharedCommits
 from vendostore.contract.limits import MIB
+from vendostore.contract.stream_values import Append
 from vendostore.core.db import borrowing, owner, rows
+from vendostore.core.http.lanes import lanes
 
 SSE = "/stream/s?offset=-1&live=sse"
 BLOCKED_BY_US = "FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
@@ -206,3 +210,12 @@ def test_a_host_without_the_wrapper_serves_all_but_server_sent_events(local, sub
     refused = host.get(f"{url}?offset=-1&live=sse")
     assert refused.status_code == 501 and "long-poll" in refused.json()["error"]["message"]
     assert Client(SERVER_NAME="localhost").get(url).status_code == 401
+
+
+def test_a_loop_that_stops_with_the_connection_on_loan_does_not_keep_it(local, stream):
+    loop, checked = asyncio.new_event_loop(), local.streams.check_write("s", Append(b"1", "application/json"))
+    commits = SharedCommits(loop)
+    assert loop.run_until_complete(commits.commit(checked)).kind == "added"
+    wait_until(lambda: not lanes().database._places.held_by(commits))
+    loop.run_until_complete(commits._committer)
+    loop.close()

@@ -54,7 +54,7 @@ def _is_small(length: str) -> bool:
 async def _answer(
     store: StreamStore, request: Request, scope: AsgiScope, receive: Receive, send: Send
 ) -> None:
-    url = f"{scope['scheme']}://{request.headers.get('host', 'localhost')}{quote(scope['path'])}"
+    url = f"{scope.get('scheme', 'http')}://{request.headers.get('host', 'localhost')}{quote(scope['path'])}"
 
     async def handle(body: bytes, keep: Send) -> None:
         await _send(await on_thread(functools.partial(protocol.answer, store, request, body, url)), keep)

@@ -2,15 +2,12 @@
 
 import base64
 import codecs
-import re
 
 from threads.streams import content
 from threads.streams.protocol import cursor_after
 from vendostore.contract.stream_values import Chunk, is_json
 
 HEARTBEAT = b":\n\n"
-
-_LINE_BREAK = re.compile(rb"\r\n?|\n")
 
 
 class Events:
@@ -45,7 +42,8 @@ class Events:
         if not data:
             return control
         # Stored text cannot end its event, since each of its lines is marked. A parser drops one space.
-        lines = _LINE_BREAK.sub(b"\ndata:", b"\n" + data).replace(b"\ndata: ", b"\ndata:  ")
+        lines = b"\n" + data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        lines = lines.replace(b"\n ", b"\n  ").replace(b"\n", b"\ndata:")
         return b"event: data%b\n\n%b" % (lines, control)
 
     def _whole_characters(self, chunk: Chunk) -> tuple[bytes, str]:

@@ -60,7 +60,7 @@ class Tail:
                 self.size, self.closed = news.size, news.closed
             else:
                 return
-            for reader in self.readers:
+            for reader in tuple(self.readers):
                 reader(news)
 
 

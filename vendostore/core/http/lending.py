@@ -9,7 +9,7 @@ import asyncio
 import contextlib
 import functools
 from collections.abc import AsyncIterator, Callable, Hashable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any
 
 import psycopg
@@ -21,6 +21,8 @@ from vendostore.core import purge
 from vendostore.core.db import borrowing, connection
 from vendostore.core.db.sql_files import with_installed_names
 from vendostore.core.http.lanes import lanes, run
+
+_LOOK_SECONDS = 1.0
 
 
 class LentConnection:
@@ -71,7 +73,9 @@ async def lent_connection(holder: Hashable) -> AsyncIterator[LentConnection]:
     """Keep it for a second or so at most. It takes `holder`'s turn, as if that were a subject."""
     lent: Future[psycopg.Connection[Any]] = Future()
     returned: Future[BaseException | None] = Future()
-    loan = asyncio.ensure_future(run(lanes().database, holder, functools.partial(_lend, lent, returned)))
+    loan = asyncio.ensure_future(
+        run(lanes().database, holder, functools.partial(_lend, asyncio.get_running_loop(), lent, returned))
+    )
     try:
         arrival: asyncio.Future[Any] = asyncio.wrap_future(lent)
         await asyncio.wait([arrival, loan], return_when=asyncio.FIRST_COMPLETED)
@@ -86,10 +90,18 @@ async def lent_connection(holder: Hashable) -> AsyncIterator[LentConnection]:
 
 
 @borrowing
-def _lend(lent: "Future[psycopg.Connection[Any]]", returned: "Future[BaseException | None]") -> None:
+def _lend(
+    loop: asyncio.AbstractEventLoop,
+    lent: "Future[psycopg.Connection[Any]]",
+    returned: "Future[BaseException | None]",
+) -> None:
     wrapper = connection()
     wrapper.ensure_connection()
     lent.set_result(wrapper.connection)
+    while not wait([returned], _LOOK_SECONDS).done:
+        # A loop can stop without ending its tasks, and this thread would then keep the process alive.
+        if not loop.is_running():
+            return
     with wrapper.wrap_database_errors:
         if error := returned.result():
             raise error
