@@ -193,7 +193,7 @@ def test_an_append_is_one_round_trip_and_wakes_a_local_reader_with_its_data(loca
     assert (len(sent), nudged) == (1, [])
 
 
-def test_only_a_stream_that_another_process_follows_sends_nudges(local, remote, monkeypatch):
+def test_only_a_stream_that_another_process_follows_sends_nudges(local, remote, subject, monkeypatch):
     nudged = []
     monkeypatch.setattr(hub, "nudge", nudged.append)
     local.streams.create("s")
@@ -201,8 +201,11 @@ def test_only_a_stream_that_another_process_follows_sends_nudges(local, remote, 
     remote.streams.read("s")
     local.streams.append("s", [2])
     assert nudged == []
-    remote.streams.feed("s", "now").next(0)
-    local.streams.append("s", [3])
+    with ThreadPoolExecutor() as background:
+        reading = background.submit(items_of, remote.streams.follow("s"))
+        wait_until(Stream.objects.filter(subject=subject, followed_by__isnull=False).exists)
+        local.streams.append("s", [3], close=True)
+        assert reading.result(30) == [1, 2, 3]
     assert len(nudged) == 1
 
 

@@ -14,10 +14,6 @@ from vendostore.contract.stream_values import Chunk
 from vendostore.contract.streams import Feed
 from vendostore.contract.twins import in_thread
 
-# A read leaves this process's mark on the stream for at least 30 seconds.
-_RENEW_SECONDS = 25.0
-_RETRY_SECONDS = 0.25
-
 
 class Page(NamedTuple):
     """What one read of the database found. `data` runs from the place that was asked for to `reaches`."""
@@ -28,7 +24,6 @@ class Page(NamedTuple):
     size: int
     closed: bool
     ttl_seconds: int | None
-    is_renewed: bool
     reaches: int
     data: bytes
 
@@ -42,7 +37,6 @@ class Follower(Feed):
         # The last read, without its data.
         self._page: Page | None = None
         self._tail: Tail | None = None
-        self._renew_at = 0.0
         # The end that we expected when we last turned to the database.
         self._expected = (0, False)
         # The bytes that follow our place, as far as they were handed to us.
@@ -99,29 +93,22 @@ class Follower(Feed):
             )
             if position < size and not self._inbox:
                 return None
-            if tail and now >= tail.renew_at and not (self._inbox or closed):
-                # The stream's other readers leave it to this one.
-                tail.renew_at = now + _RETRY_SECONDS
-                return None
             if self._inbox or closed or now >= deadline:
                 data, self._inbox = self._inbox, b""
                 self._place = Place(page.generation, position + len(data))
                 return _chunk(page, data, position + len(data), size, closed)
             if tail is None:
-                self._tail = tail = tails.join(page.key, size, self._hear)
-                tail.renew_at = max(tail.renew_at, self._renew_at)
+                self._tail = tails.join(page.key, size, page.ttl_seconds, self._hear)
                 return self._step(deadline, wake)
             self._wake = wake
-            return min(deadline, tail.renew_at) - now
+            return deadline - now
 
     def _accept(self, page: Page) -> None:
-        renewal = min(_RENEW_SECONDS, (page.ttl_seconds or 2 * _RENEW_SECONDS) / 2)
         with tails.lock:
             self._page, self._inbox = page._replace(data=b""), page.data
             self._place = Place(page.generation, page.reaches - len(page.data))
-            self._renew_at = time.monotonic() + (renewal if page.is_renewed else _RETRY_SECONDS)
             if tail := self._tail:
-                tail.renew_at, tail.is_gone = max(tail.renew_at, self._renew_at), False
+                tail.is_gone = False
                 # The row is the truth, also when it has gone back, as after a restore.
                 if (page.size, page.closed) < self._expected:
                     tail.size, tail.closed = page.size, page.closed

@@ -42,7 +42,7 @@ _CREATE = """SELECT * FROM vendostore_create_stream(
 _GET = f"""SELECT content_type, generation, size, closed, ttl_seconds, expires_at FROM vendostore_streams
 WHERE {_NAMED} AND {_LIVE}"""
 _READ = f"""SELECT * FROM vendostore_read_stream(
-    %(shard)s, %(subject)s, %(name)s, %(position)s, {_PAGE_BYTES}, %(process)s)"""
+    %(shard)s, %(subject)s, %(name)s, %(position)s, {_PAGE_BYTES})"""
 _DELETE = f"""DELETE FROM vendostore_streams WHERE {_NAMED} AND {_LIVE}
 RETURNING shard, id, followed_until > statement_timestamp()"""
 
@@ -97,11 +97,11 @@ class StreamStore(Store, Streams):
         return _stream(name, found[0]) if found else None
 
     def read(self, name: str, offset: str = START) -> Chunk:
-        return self._read_page(name, None, content.read_offset(offset)).chunk()
+        return self._read_page(name, content.read_offset(offset)).chunk()
 
     def feed(self, name: str, offset: str) -> Feed:
         self.reach(name, "read")
-        return Follower(functools.partial(self._read_page, name, tails.process), content.read_offset(offset))
+        return Follower(functools.partial(self._read_page, name), content.read_offset(offset))
 
     @operation("write", on="stream")
     def delete(self, name: str) -> None:
@@ -120,11 +120,9 @@ class StreamStore(Store, Streams):
         return appends.check(self.reach(name, "write")["subject"], name, append)
 
     @operation("read", on="stream")
-    def _read_page(self, name: str, process: int | None, place: Place) -> Page:
+    def _read_page(self, name: str, place: Place) -> Page:
         named = self.reach(name, "read")
-        if not (
-            found := payload_rows(_READ, {**named, "position": place.position, "process": process}, "data")
-        ):
+        if not (found := payload_rows(_READ, {**named, "position": place.position}, "data")):
             raise content.no_such_stream()
         # A reader that goes on to wait inside a host's request would keep the connection.
         release()
