@@ -1,9 +1,11 @@
-"""Whose questions a logged-in user may answer."""
+"""Whose questions a logged-in user may answer, and from which pages."""
 
 import contextlib
 from typing import Any
 
-from django.core.exceptions import ImproperlyConfigured
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, ImproperlyConfigured
+from django.http import HttpRequest
 from django.utils.module_loading import import_string
 
 from vendostore.contract.errors import Invalid
@@ -24,3 +26,11 @@ def principals_of(user: Any) -> list[Principal]:
         with contextlib.suppress(Invalid):  # A name that cannot be a subject has no questions.
             principals.append(Principal(subject, frozenset({"answer"}), f"user:{user.get_username()}"))
     return principals
+
+
+def is_from_own_page(request: HttpRequest) -> bool:
+    try:
+        own = f"{request.scheme}://{request.get_host()}"
+    except DisallowedHost:
+        return False
+    return request.headers.get("Origin") in (own, *settings.CSRF_TRUSTED_ORIGINS)

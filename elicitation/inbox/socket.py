@@ -6,12 +6,11 @@ from importlib import import_module
 
 from django.conf import settings
 from django.contrib.auth import get_user
-from django.core.exceptions import DisallowedHost
 from django.core.handlers.asgi import ASGIRequest
 from django.db import connections
 from django.http import HttpRequest
 
-from elicitation.inbox.access import principals_of
+from elicitation.inbox.access import is_from_own_page, principals_of
 from vendostore.contract.errors import Forbidden, Unauthenticated
 from vendostore.core.auth.principals import Principal
 from vendostore.core.db import borrowing
@@ -23,7 +22,8 @@ class InboxSocket(Socket):
     async def login(self) -> Login:
         scheme = "https" if self.scope.get("scheme") == "wss" else "http"
         request = ASGIRequest({**self.scope, "method": "GET", "scheme": scheme}, io.BytesIO())
-        if not _comes_from_our_page(request):
+        # Browsers send cookies with a socket that any site opens, and CORS does not apply.
+        if not is_from_own_page(request):
             raise Forbidden("Only the inbox page may open this socket.")
         return functools.partial(run, lanes().keys, None, functools.partial(_logged_in, request))
 
@@ -31,15 +31,6 @@ class InboxSocket(Socket):
         if name != "inbox":
             raise Forbidden("A login cookie opens only the topic inbox.")
         return super().topic(name)
-
-
-def _comes_from_our_page(request: HttpRequest) -> bool:
-    """Browsers send cookies with a socket that any site opens, and CORS does not apply."""
-    try:
-        own = f"{request.scheme}://{request.get_host()}"
-    except DisallowedHost:
-        return False
-    return request.headers.get("Origin") in (own, *settings.CSRF_TRUSTED_ORIGINS)
 
 
 @borrowing
