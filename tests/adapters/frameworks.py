@@ -1,5 +1,6 @@
 """One support agent in each framework. A step of its model is a text, a list of amounts, or an exception."""
 
+import asyncio
 import json
 import uuid
 from decimal import Decimal
@@ -21,11 +22,14 @@ class Framework:
         self.paid = []
         self.on_refund = lambda: None
         self.order_pattern = None
+        self.bank_replies = asyncio.Event()
+        self.bank_replies.set()
 
     def tool(self):
         async def refund(euros: int, order: str):
             self.paid.append(euros)
             self.on_refund()
+            await self.bank_replies.wait()
             return {"receipt": f"R-{euros}", "amount": Decimal(euros)}
 
         refund.__annotations__["order"] = Annotated[str, Field(pattern=self.order_pattern)]
@@ -42,6 +46,11 @@ class OpenAI(Framework):
         self.model = ScriptedModel([self._step(each) for each in steps])
         tool = agents.function_tool(self.tool(), needs_approval=True)
         return agents.Agent(name="Support", model=self.model, tools=[tool])
+
+    def run_by_hand(self, agent, store, thread_id):
+        return agents.Runner.run(
+            agent, "Refund me.", session=openai_agents.VendostoreSession(store, thread_id)
+        )
 
     def heard(self):
         return str([item["output"] for item in self.model.last_call.input if "output" in item])
@@ -88,6 +97,9 @@ class Pydantic(Framework):
             tools=[pydantic_ai.Tool(self.tool(), requires_approval=True)],
             output_type=[str, pydantic_ai.DeferredToolRequests],
         )
+
+    def run_by_hand(self, agent, store, thread_id):
+        return agent.run("Refund me.")
 
     def heard(self):
         return str(

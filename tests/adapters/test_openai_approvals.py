@@ -159,7 +159,9 @@ async def test_a_call_whose_runner_died_is_not_run_again_and_the_run_goes_on(loc
     assert "may have run" in chat.told()["A"]
 
 
-async def test_a_cancelled_resume_reports_its_calls(chat, store):
+async def test_a_cancelled_resume_leaves_its_call_interrupted(local, thread_id, settings):
+    settings.VENDOSTORE = {**settings.VENDOSTORE, "LEASE_SECONDS": 1}
+    chat = Conversation(local, thread_id)
     (call,) = await chat.pause("A", answers=["accept"])
     running = asyncio.Event()
     agent = refund_agent(lambda order: running.set() or asyncio.Event().wait(), DONE)
@@ -168,7 +170,23 @@ async def test_a_cancelled_resume_reports_its_calls(chat, store):
     resuming.cancel()
     with pytest.raises(asyncio.CancelledError):
         await resuming
-    assert "may have run" in store.elicitation.get_fallback_result(call.id).error
+    assert (await local.elicitation.await_fallback_result(call.id, 30)).error == "interrupted"
+
+
+async def test_a_turn_whose_model_fails_keeps_what_its_tools_did(local, thread_id):
+    chat = Conversation(local, thread_id)
+    agent = refund_agent(chat.refunded.append, refunds("A"), ConnectionError())
+    agent.tools[0].needs_approval = False
+    with pytest.raises(ConnectionError):
+        await chat.approvals.run(agent, "Refund.")
+    assert list(chat.told()) == chat.refunded == ["A"]
+
+
+async def test_a_run_that_a_later_turn_has_overtaken_is_not_paused(chat):
+    overtaken, _ = await chat.start("A"), await chat.start("B")
+    with pytest.raises(errors.Conflict, match="gone on"):
+        await chat.approvals.pause(overtaken)
+    assert chat.pending() == []
 
 
 async def test_a_mistaken_resume_leaves_the_run_paused(chat):
@@ -194,7 +212,7 @@ async def test_a_new_title_during_the_wait_does_not_stop_the_resume(chat, store,
 
 
 async def test_of_two_racing_pauses_one_leaves_its_questions(chat):
-    results = [await chat.start("A"), await chat.start("B")]
+    results = [await chat.start("A")] * 2
     paused = await asyncio.gather(*map(chat.approvals.pause, results), return_exceptions=True)
     (calls,) = [each for each in paused if not isinstance(each, errors.AlreadyPending)]
     assert [question.id for question in chat.pending()] == [calls[0].id]

@@ -6,6 +6,7 @@ import uuid
 from datetime import timedelta
 
 import pytest
+from pydantic_ai.conversation_store import ConversationConflict
 
 from tests.adapters.frameworks import OpenAI, Pydantic
 from tests.support.waiting import wait_until
@@ -160,6 +161,7 @@ async def test_a_run_that_nobody_can_be_asked_about_does_not_block_its_thread(de
         await desk.ask(40, 50, message=lambda _, given: "Pay?" if given["euros"] == 40 else "")
     assert (desk.pending(), desk.store.runs.get(desk.thread_id)) == ([], None)
     assert "Refund me." in desk.transcript()
+    assert "may have run" not in desk.transcript()
 
 
 @pytest.mark.parametrize("forgery", ["swapped", "self-approved", "rewritten"])
@@ -227,3 +229,60 @@ async def test_a_worker_replies_to_declined_runs_too_whatever_another_run_does(d
     await asyncio.wait([working])
     assert "Sorry." in other.transcript()
     assert "no such customer" in caplog.text
+
+
+@pytest.mark.parametrize(("edited", "paid"), [(50, [50]), (5000, [])])
+async def test_an_edit_runs_only_if_its_approver_could_have_been_asked_for_it(desk, framework, edited, paid):
+    approvals = desk.approvals(approver=lambda _, given: desk.boss if given["euros"] > 50 else None)
+    await approvals.run(framework.agent([5]), "Refund me.")
+    answer = {"status": "accept", "tool_input": {"euros": edited, "order": "A1"}}
+    desk.store.elicitation.publish_result(desk.pending()[0].id, None, answer)
+    await approvals.resume(framework.agent([5000]))
+    assert framework.paid == paid
+    assert ("needs another approver" in framework.heard()) == (not paid)
+    desk.answer(*desk.pending())
+    await approvals.resume(framework.agent("Done."))
+    assert framework.paid == [*paid, 5000]
+
+
+async def test_of_two_turns_at_once_the_refused_one_leaves_nothing(desk):
+    turns = await asyncio.gather(desk.ask(40), desk.ask(50), return_exceptions=True)
+    assert sum(isinstance(each, Exception) for each in turns) == 1
+    desk.answer(*desk.pending())
+    await desk.resume("Done.")
+    assert desk.transcript().count("Refund me.") == 1
+
+
+async def test_a_turn_that_cannot_be_paused_raises_the_cause_and_leaves_no_open_call(desk):
+    with pytest.raises(KeyError, match="region"):
+        await desk.ask(40, approver=lambda _, given: given["region"])
+    assert desk.transcript() == "[]"
+
+
+@pytest.mark.parametrize("ending", ["resumed", "discarded"])
+async def test_a_run_that_has_gone_on_cannot_be_paused_again(desk, framework, ending):
+    result = await framework.run_by_hand(framework.agent([40]), desk.store, desk.thread_id)
+    desk.answer(*await desk.approvals().pause(result))
+    await (desk.resume("Done.") if ending == "resumed" else desk.approvals().discard())
+    with pytest.raises((errors.Conflict, ConversationConflict)):
+        await desk.approvals().pause(result)
+    assert (desk.pending(), desk.store.runs.get(desk.thread_id)) == ([], None)
+
+
+async def test_a_call_that_is_cut_off_with_its_stream_is_interrupted_not_failed(desk, framework, settings):
+    settings.VENDOSTORE = {**settings.VENDOSTORE, "LEASE_SECONDS": 1}
+    (call,) = await desk.ask(40)
+    desk.answer(call)
+    framework.bank_replies.clear()
+
+    async def stream():
+        async with desk.approvals().resume_streamed(framework.agent()):
+            pass
+
+    streaming = asyncio.create_task(stream())
+    await asyncio.to_thread(wait_until, lambda: framework.paid)
+    streaming.cancel()
+    await asyncio.wait([streaming])
+    await desk.resume("Done.")
+    assert (framework.paid, desk.store.elicitation.get(call.id).run_status) == ([40], "interrupted")
+    assert "may have run" in desk.transcript()

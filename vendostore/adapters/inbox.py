@@ -157,6 +157,7 @@ class Inbox:
                 parked
                 and _quote(parked.tool_input) == _quote(call.tool_input)
                 and self.covers(parked, call._replace(tool_input=_as_asked(parked)))
+                and not self._objection(parked, call)
             ):
                 return True
         return False
@@ -186,11 +187,22 @@ class Inbox:
                 f"holds another call than the one parked as {id!r}, or that was put to another approver. "
                 "Resume with the approver that the run was paused with, or discard it",
             )
-        if decision.parked and decision.parked.content and decision.outcome is None:
-            # Earlier releases took such answers. "Yes, but only 10 EUR" must not run as a plain yes.
-            self.close_unrun(id, "It was accepted with changes that cannot be applied, so it did not run.")
+        if decision.parked and decision.outcome is None and (why := self._objection(decision.parked, call)):
+            self.close_unrun(id, why)
             return self.look_up(id)
         return decision
+
+    def _objection(self, accepted: ParkedCall, call: ToolCall) -> str | None:
+        """Why a call must not run, although it was accepted."""
+        if accepted.content:
+            # Earlier releases took such answers. "Yes, but only 10 EUR" must not run as a plain yes.
+            return "It was accepted with changes that cannot be applied, so it did not run."
+        if self.approver_of(call._replace(tool_input=accepted.tool_input)) != accepted.approver:
+            # Or whoever may approve 5 EUR could make it 5,000.
+            return (
+                "Its changed input needs another approver, so it did not run. Call it with that input to ask."
+            )
+        return None
 
     def look_up(self, id: str) -> Decision:
         parked = self.store.elicitation.get_pending_fallback(id)

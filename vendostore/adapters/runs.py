@@ -239,7 +239,9 @@ class RunApprovals(ABC):
             raise
         except Exception:
             # Nobody can be asked, so the run would block its thread for ever.
-            await self._drop(claim.lease, ids, calls)
+            # A call that was never parked is left out, or the model would hear that it may have run.
+            asked = [id for id in ids if await self._store.elicitation.aget(id)]
+            await self._drop(claim.lease, asked, calls)
             raise
         await runs.arelease(self._thread_id, claim.lease)
         return parked

@@ -5,12 +5,12 @@ import contextlib
 import contextvars
 import inspect
 from collections.abc import AsyncIterator, Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from agents import Agent, Runner, RunResult, RunState, Session, ToolApprovalItem, TResponseInputItem
 from agents.result import RunResultStreaming
 
-from vendostore.adapters.inbox import Decision
+from vendostore.adapters.inbox import Decision, ToolCall
 from vendostore.adapters.openai_agents import items, thread_state
 from vendostore.adapters.openai_agents.claims import Claims
 from vendostore.adapters.openai_agents.hooks import Step, current_step, watching
@@ -19,6 +19,7 @@ from vendostore.adapters.runs import LOST, Held, RunApprovals
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import ParkedCall
+from vendostore.contract.errors import Conflict, VendostoreError
 from vendostore.contract.runs import PausedRun
 from vendostore.contract.store import Vendostore
 from vendostore.contract.twins import in_thread
@@ -63,19 +64,33 @@ class Approvals(RunApprovals):
     ) -> RunResult:
         """Take a turn in the thread, and `pause` it if it needs approval. `options` go to `Runner.run`."""
         await self._refuse_if_paused()
-        result = await Runner.run(agent, input, **{"session": self._session(UNSET), **options})
-        await self.pause(result)
+        # The turn is written with its pause, so that no crash or other turn comes between the two.
+        buffer, scope = Unsaved(self._thread_id), contextvars.copy_context()
+        scope.run(unsaved.set, buffer)
+        turn = Runner.run(agent, input, **{"session": self._session(UNSET), **options})
+        try:
+            result = await asyncio.create_task(turn, context=scope)
+        except Exception:
+            with contextlib.suppress(VendostoreError):  # Its tools may have run, so what it did is kept.
+                await self._write(None, buffer, [], None)
+            raise
+        await self._write(None, buffer, *self._paused_on(result, {}))
         return result
 
     async def pause(self, result: Result) -> list[ParkedCall]:
         """Save the run and put its approvals in the inbox. Does nothing for a run that has none.
 
-        Raises `RunPaused` if the thread has another.
+        Raises `RunPaused` if the thread has another, and `Conflict` if it has gone on since this one.
         """
         if not result.interruptions:
             return []
         await self._refuse_if_paused()
-        return await self._save_result(None, result, [], {})
+        made = cast("list[JsonObject]", result.to_input_list())
+        if items.is_overtaken(made, await self._store.threads.amessages(self._thread_id)):
+            raise Conflict(
+                f"The thread {self._thread_id!r} has gone on since this run, which cannot be paused now."
+            )
+        return await self._save(None, *self._paused_on(result, {}), [])
 
     async def resume(
         self,
@@ -179,20 +194,27 @@ class Approvals(RunApprovals):
             for id in [id for id, item in step.running.items() if items.raw(item)["type"] == "function_call"]:
                 await step.end(id, "The agent has begun, and waits for an approval of its own.")
         items.add_notes(messages, step.notes)
-        if resumed.unsaved.cleared:
-            await self._store.runs.aclaim(self._thread_id, resumed.held.lease)
-            await self._store.threads.aclear(self._thread_id)
-        await self._save_result(resumed.held, result, messages, step.notes)
+        await self._write(resumed.held, resumed.unsaved, *self._paused_on(result, step.notes))
 
-    async def _save_result(
-        self, held: Held | None, result: Result, messages: list[JsonObject], notes: Mapping[str, str]
-    ) -> list[ParkedCall]:
+    def _paused_on(self, result: Result, notes: Mapping[str, str]) -> tuple[list[ToolCall], Any]:
+        """The calls that need approval, and the run as it is saved."""
         if not result.interruptions:
-            return await self._save(held, [], None, messages)
+            return [], None
         state = result.to_state()
         run = codec.decode(state.to_string(context_serializer=self._context_serializer))
         items.add_notes_to_run(run, notes)
-        return await self._save(held, list(map(items.tool_call, state.get_interruptions())), run, messages)
+        return list(map(items.tool_call, state.get_interruptions())), run
+
+    async def _write(self, held: Held | None, buffer: Unsaved, calls: list[ToolCall], run: Any) -> None:
+        if buffer.cleared:
+            # Nothing is cleared that the save would then be refused to replace.
+            if held:
+                await self._store.runs.aclaim(self._thread_id, held.lease)
+            else:
+                await self._refuse_if_paused()
+            await self._store.threads.aclear(self._thread_id)
+        if held or calls or buffer.items:
+            await self._save(held, calls, run, buffer.items)
 
     async def _closing_messages(self, decisions: Mapping[str, Decision]) -> list[JsonObject]:
         return items.missing_results(await self._store.threads.amessages(self._thread_id), decisions)

@@ -3,6 +3,8 @@
 import asyncio
 from typing import Any, Self
 
+from agents import AgentsException
+
 from vendostore.adapters.inbox import WITHDRAWN
 from vendostore.contract.elicitation import CallFailed, Elicitation, Execution
 from vendostore.contract.errors import NotFound
@@ -51,6 +53,9 @@ class Claims:
     async def __aexit__(self, kind: type[BaseException] | None, *details: object) -> None:
         cause = f"failed with {kind.__name__}" if kind else "gave it no result"
         for unreported in self._results.values():
-            unreported.set_exception(CallFailed(f"The resumed run {cause}, and the call may have run."))
+            if kind is None or issubclass(kind, AgentsException):
+                unreported.set_exception(CallFailed(f"The resumed run {cause}, and the call may have run."))
+            else:
+                unreported.cancel()  # It was cut off. Shown as failed, someone might do it again by hand.
         # An outcome that cannot be published lapses into `interrupted`; the run's result still counts.
         await asyncio.gather(*self._holders.values(), return_exceptions=True)

@@ -101,7 +101,7 @@ def missing_results(items: Sequence[JsonObject], decisions: Mapping[str, Decisio
     """A result for each call that has none. Model APIs refuse a transcript without them."""
     missing: dict[Any, JsonObject] = {}
     for item in items:
-        id = item.get("call_id") or item.get("approval_request_id") or item.get("id", "")
+        id = _call_id(item)
         if result := _result(item.get("type"), id, decisions[id].explain() if id in decisions else DROPPED):
             missing[id] = result
         elif item.get("role") == "user":
@@ -109,6 +109,16 @@ def missing_results(items: Sequence[JsonObject], decisions: Mapping[str, Decisio
         else:
             missing.pop(id, None)
     return list(missing.values())
+
+
+def is_overtaken(run: Sequence[JsonObject], thread: Sequence[JsonObject]) -> bool:
+    """Whether the thread holds one of the run's open calls, with its result or a later turn after it."""
+    in_run, in_thread = ({_call_id(each) for each in missing_results(items, {})} for items in (run, thread))
+    return any(_call_id(item) in in_run - in_thread for item in thread)
+
+
+def _call_id(item: JsonObject) -> Any:
+    return item.get("call_id") or item.get("approval_request_id") or item.get("id", "")
 
 
 def _result(kind: object, id: object, text: str) -> JsonObject | None:

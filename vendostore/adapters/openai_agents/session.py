@@ -19,7 +19,7 @@ from vendostore.contract.store import Vendostore
 
 @dataclass
 class Unsaved:
-    """What a resumed run has done to its thread. It is written at the end, so a retry repeats nothing."""
+    """What a run has done to its thread. It is written at the end, so a retry repeats nothing."""
 
     thread_id: str
     items: list[JsonObject] = field(default_factory=list)

@@ -139,6 +139,10 @@ class Approvals(RunApprovals):
             return result
         if all(message.run_id != result.run_id for message in stored.messages):
             stored.messages += added_by(result)
+        elif own.deferred_tool_requests and not all(
+            call in _unanswered(stored.messages) for call in own.deferred_tool_requests.approvals
+        ):
+            raise ConversationConflict(self._thread_id)  # It was paused before, and has gone on since.
         stored.usage, stored.deferred_tool_requests = stored.usage + own.usage, own.deferred_tool_requests
         return stored
 

@@ -79,13 +79,16 @@ class ThreadConversations(ConversationStore):
         log = await self._end_of(record.conversation_id)
         if log.revision != expected_revision:
             raise ConversationConflict(record.conversation_id)
-        try:
-            if expected_revision is None:
-                shared = new_entries[0].parent_id if new_entries else record.head_id
-                self._remember(record.forked_from or record.conversation_id, [shared])
+        if expected_revision is None:
+            shared = new_entries[0].parent_id if new_entries else record.head_id
+            self._remember(record.forked_from or record.conversation_id, [shared])
+            try:
                 new_entries = [*await self.read_history(shared), *new_entries]
+            except KeyError as error:
+                raise ConversationConflict(record.conversation_id) from error
+        try:
             await self._append(record.conversation_id, rows_for(record, new_entries, log.head_id), log.tail)
-        except (KeyError, SeqConflict, ThreadNotOwned) as error:
+        except (SeqConflict, ThreadNotOwned) as error:
             raise ConversationConflict(record.conversation_id) from error
 
     async def write_details(
