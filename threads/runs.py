@@ -3,19 +3,26 @@
 import secrets
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from threads import batches
 from threads.locks import Lock, lock_thread, refuse_foreign, run_paused
-from threads.models import Run
+from threads.models import Message, Run
 from threads.writing import write_turn
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import Claim
 from vendostore.contract.errors import AlreadyClaimed, NotFound
-from vendostore.contract.fields import check_batch, check_bool, check_id, check_name, check_page_size
+from vendostore.contract.fields import (
+    check_batch,
+    check_bool,
+    check_distinct,
+    check_id,
+    check_name,
+    check_page_size,
+)
 from vendostore.contract.runs import PausedRun, Runs, RunSummary
 from vendostore.contract.values import Page
 from vendostore.core.auth.principals import Store, operation
@@ -37,6 +44,15 @@ _BEGIN = "SELECT seed, result IS NOT NULL FROM vendostore_begin_request(%(shard)
 _END = "SELECT vendostore_end_request(%(shard)s, %(request)s, '{}')"
 
 
+class _Edit(NamedTuple):
+    """What a write of a run does to the transcript."""
+
+    ids: list[str]
+    bodies: list[str]
+    batch_id: str | None
+    remove: list[str]
+
+
 class RunStore(Store, Runs):
     """A write with a `request_key` takes effect once, however often REST passes it on."""
 
@@ -51,9 +67,12 @@ class RunStore(Store, Runs):
         lease: str | None = None,
         expected_tail: int | None = None,
         *,
+        by_id: bool = False,
+        remove: Sequence[str] = (),
+        expected_revisions: dict[str, int | None] | None = None,
         request_key: str | None = None,
     ) -> Claim:
-        saved, bodies = encode_run(kind, state, waits_for), batches.encode_messages(messages)
+        saved, edit = encode_run(kind, state, waits_for), _read_edit(messages, by_id, remove)
         with atomic():
             held, is_repeat = self._begin(request_key, lease)
             lock = self._lock(thread_id, create=lease is None and not is_repeat)
@@ -66,7 +85,7 @@ class RunStore(Store, Runs):
             else:
                 place = {**self.owner, "thread_id": lock.key, "thread_name": thread_id}
                 Run.objects.create(**place, **saved, paused_at=Clock())
-            self._append(lock, thread_id, bodies, expected_tail)
+            self._write(lock, thread_id, edit, expected_revisions, expected_tail)
             return _hold(_run_of(lock), held)
 
     @operation("read")
@@ -136,15 +155,18 @@ class RunStore(Store, Runs):
         lease: str,
         messages: Sequence[JsonObject] = (),
         *,
+        by_id: bool = False,
+        remove: Sequence[str] = (),
+        expected_revisions: dict[str, int | None] | None = None,
         request_key: str | None = None,
     ) -> None:
-        bodies = batches.encode_messages(messages)
+        edit = _read_edit(messages, by_id, remove)
         with atomic():
             held, is_repeat = self._begin(request_key, check_name(lease, "lease"))
             if not is_repeat:
                 lock = self._lock(thread_id)
                 _require_lease(lock, thread_id, held).delete()
-                self._append(lock, thread_id, bodies)
+                self._write(lock, thread_id, edit, expected_revisions)
 
     def _begin(self, request_key: str | None, lease: str | None) -> tuple[str, bool]:
         """The lease that the caller holds or will hold, and whether this request has taken effect before."""
@@ -162,13 +184,38 @@ class RunStore(Store, Runs):
             refuse_foreign(lock.outcome, thread_id)
         return lock
 
-    def _append(self, lock: Lock, thread_id: str, bodies: list[str], tail: int | None = None) -> None:
-        if not bodies:
-            lock.touch()
-            return
+    def _write(self, lock: Lock, thread_id: str, edit: _Edit, revisions: object, tail: object = None) -> None:
+        ids, bodies, batch_id, remove = edit
+        write_turn(
+            self.subject,
+            thread_id,
+            ids,
+            bodies,
+            None,
+            tail,
+            None,
+            batch_id=batch_id,
+            holds_run=True,
+            expected_revisions=revisions,
+        )
+        if remove:
+            count, _ = Message.objects.filter(
+                shard=lock.shard, thread_id=lock.key, public_id__in=remove
+            ).delete()
+            lock.touch(revision_floor=lock.top_revision, added=-count, changed=remove)
+
+
+def _read_edit(messages: Sequence[JsonObject], by_id: object, remove: object) -> _Edit:
+    bodies = batches.encode_messages(messages)
+    gone = [check_id(each, "remove") for each in check_batch(remove, "remove", conf())]
+    if check_bool(by_id, "by_id") or not bodies:
+        batch_id, ids = None, batches.own_ids(messages)
+    else:
         batch_id = batches.mint_batch_id()
         ids = batches.minted_ids(batch_id, len(bodies))
-        write_turn(self.subject, thread_id, ids, bodies, None, tail, None, batch_id=batch_id, holds_run=True)
+    check_distinct(ids, "messages")
+    check_distinct([*ids, *gone], "remove")
+    return _Edit(ids, bodies, batch_id, gone)
 
 
 def encode_run(kind: object, state: object, waits_for: object) -> dict[str, str]:

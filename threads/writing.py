@@ -48,7 +48,8 @@ def write_turn(
         "key": key,
         "digest": key and hashlib.sha256("".join(bodies).encode()).hexdigest()[:32],
     }
-    if not ids:
+    # A run's write counts as activity, and keeps its guards, even with no messages.
+    if not ids and not holds_run:
         return []
     outcome, seqs, revisions, first_batch_id = rows(_WRITE_TURN, params, binary=True)[0]
     refuse_foreign(outcome, thread_id)
@@ -71,7 +72,7 @@ def write_turn(
         ids = batches.minted_ids(first_batch_id, len(ids))
     return [
         MessageRef(id=row_id, seq=seq, revision=revision)
-        for row_id, seq, revision in zip(ids, seqs, revisions, strict=True)
+        for row_id, seq, revision in zip(ids, seqs or (), revisions or (), strict=True)
     ]
 
 

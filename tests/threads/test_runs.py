@@ -170,3 +170,36 @@ def test_a_write_whose_reply_is_lost_takes_effect_once(server, subject, database
         assert store.threads.messages(thread_id) == [CALL, REPLY]
         with pytest.raises(errors.Forbidden):
             store.runs.list_ready(all_subjects=True)
+
+
+def test_a_run_edits_and_removes_messages_by_id_and_followers_hear_of_it(store, thread_id):
+    store.threads.upsert_many(thread_id, [{"id": "q"}, {"id": "old"}])
+    before = store.threads.changes(thread_id)
+    lease = store.runs.pause(
+        thread_id, "test", None, messages=[{"id": "q", "edited": True}], by_id=True
+    ).lease
+    store.runs.finish(thread_id, lease, [{"id": "new"}], by_id=True, remove=["old", "never there"])
+    after = store.threads.list(thread_id)
+    assert [(each.id, each.message) for each in after] == [
+        ("q", {"id": "q", "edited": True}),
+        ("new", {"id": "new"}),
+    ]
+    assert store.threads.changes(thread_id, before.cursor).apply_to(before.messages) == after
+    assert store.threads.list_threads().items[0].message_count == 2
+    assert store.threads.upsert_many(thread_id, [{"id": "old"}])[0].revision > before.messages[1].revision
+
+
+def test_a_runs_guards_hold_without_messages_and_a_refusal_changes_nothing(store, thread_id):
+    with pytest.raises(errors.SeqConflict):
+        store.runs.pause(thread_id, "test", None, expected_tail=0)
+    assert store.threads.get(thread_id) is None
+    store.threads.upsert_many(thread_id, [{"id": "q"}])
+    with pytest.raises(errors.RevisionConflict):
+        store.runs.pause(thread_id, "test", None, remove=["q"], expected_revisions={"q": 2})
+    lease = store.runs.pause(thread_id, "test", None, expected_tail=0, expected_revisions={"q": 1}).lease
+    with pytest.raises(errors.RevisionConflict):
+        store.runs.finish(thread_id, lease, remove=["q"], expected_revisions={"q": None})
+    with pytest.raises(errors.Invalid, match="remove holds 'q'"):
+        store.runs.finish(thread_id, lease, [{"id": "q"}], by_id=True, remove=["q"])
+    assert store.runs.get(thread_id)
+    assert store.threads.messages(thread_id) == [{"id": "q"}]

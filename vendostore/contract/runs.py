@@ -46,12 +46,19 @@ class Runs(ABC):
         messages: Sequence[JsonObject] = (),
         lease: str | None = None,
         expected_tail: int | None = None,
+        *,
+        by_id: bool = False,
+        remove: Sequence[str] = (),
+        expected_revisions: dict[str, int | None] | None = None,
     ) -> Claim:
         """Save a run and append `messages`, all or nothing, creating the thread if needed.
 
         `kind` names the code that can resume it. `waits_for` holds the ids of its questions, which are asked
         with this `thread_id`. The caller holds the run until `release`, and with that `lease` can save again.
         Raises `RunPaused` if the thread has another run. `expected_tail` guards the messages, as in `append`.
+
+        With `by_id`, messages are written as `upsert_many` writes them. The messages named in `remove` go.
+        `expected_revisions` is as in `append`, and both guards hold even if there are no messages.
         """
 
     @abstractmethod
@@ -87,8 +94,17 @@ class Runs(ABC):
         """
 
     @abstractmethod
-    def finish(self, thread_id: str, lease: str, messages: Sequence[JsonObject] = ()) -> None:
-        """Append `messages` and remove the run, all or nothing."""
+    def finish(
+        self,
+        thread_id: str,
+        lease: str,
+        messages: Sequence[JsonObject] = (),
+        *,
+        by_id: bool = False,
+        remove: Sequence[str] = (),
+        expected_revisions: dict[str, int | None] | None = None,
+    ) -> None:
+        """Append `messages` and remove the run, all or nothing. The options are those of `pause`."""
 
     apause = twin(pause)
     aget = twin(get)
