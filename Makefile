@@ -3,9 +3,10 @@ BIN := .venv/bin
 # Holds Node only on a machine that has none new enough.
 export PATH := $(CURDIR)/.venv-node/bin:$(PATH)
 STREAM_TESTS := tests/streams/conformance
+TYPESCRIPT := clients/typescript
 STREAM_PEER := benchmarks/contenders/reference_streams
 
-.PHONY: serve test test-js soak bench sweep lint check-install node
+.PHONY: serve test test-js build-js generate-js soak bench sweep lint lint-js check-install node
 
 serve: .venv/requirements.installed
 	$(BIN)/vendostore serve $(ARGS)
@@ -14,9 +15,19 @@ test: .venv/requirements-dev.installed
 	$(BIN)/pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 # What needs Node, against a real server. The suite waits out several long polls, and sends a preflight.
-test-js: $(STREAM_TESTS)/node_modules/.installed
+# The package's tests wait out the leases of workers that they kill.
+test-js: $(STREAM_TESTS)/node_modules/.installed build-js
 	$(BIN)/python -m tests.support.with_server --in $(STREAM_TESTS) \
 		--set VENDOSTORE_MAX_WAIT_SECONDS=2 --set VENDOSTORE_CORS_ORIGINS=https://example.com npm test
+	$(BIN)/python -m tests.support.with_server --in $(TYPESCRIPT) \
+		--set VENDOSTORE_MAX_WAIT_SECONDS=10 --set VENDOSTORE_LEASE_SECONDS=2 npm test
+
+build-js: $(TYPESCRIPT)/node_modules/.installed
+	cd $(TYPESCRIPT) && npm run build
+
+# After a route changes: the TypeScript client's types and methods, from the OpenAPI schema.
+generate-js: $(TYPESCRIPT)/node_modules/.installed
+	$(BIN)/python -m tests.support.with_server --in $(TYPESCRIPT) npm run generate
 
 soak: .venv/requirements-dev.installed
 	$(BIN)/python -m tests.faults.soak $(ARGS)
@@ -37,6 +48,9 @@ lint: .venv/requirements-dev.installed
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
+lint-js: build-js
+	cd $(TYPESCRIPT) && npm run lint
+
 # Installs both packages from a wheel and from git, outside the checkout, with $(PYTHON), and runs the result.
 check-install: .venv/requirements-dev.installed
 	INSTALL_PYTHON="$(PYTHON)" $(BIN)/pytest tests/host/check_install.py $(ARGS)
@@ -54,8 +68,9 @@ check-install: .venv/requirements-dev.installed
 	cd $* && npm install --no-package-lock --no-audit --no-fund --loglevel=error
 	@touch $@
 
+# It must be 22.18 or later, which runs TypeScript.
 node: .venv/requirements-dev.installed
-	@node --eval 'process.exit(+(parseInt(process.versions.node) < 22))' 2>/dev/null \
+	@node --eval 'process.exit(+!process.features.typescript)' 2>/dev/null \
 		|| $(BIN)/python .ci/get_node.py .venv-node
 
 $(BIN)/pip:
