@@ -18,7 +18,7 @@ from agents import (
     function_tool,
     tool_namespace,
 )
-from agents.testing import ScriptedModel, function_call
+from agents.testing import ScriptedModel, assistant_message, function_call
 
 from tests.adapters import refunds as refunds_program
 from tests.adapters.refunds import DONE, refund_agent, refunds
@@ -469,3 +469,30 @@ async def test_an_accept_with_content_that_nothing_would_act_on_is_refused(chat,
     with pytest.raises(errors.Invalid, match="order"):
         store.elicitation.publish_result(call.id, None, {"status": "accept", "content": {"order": "B"}})
     assert [question.id for question in chat.pending()] == [call.id]
+
+
+async def test_a_streamed_run_whose_output_is_none_ends_and_a_cancelled_one_does_not(chat, store, thread_id):
+    await chat.pause("A", answers=["accept"])
+    agent = refund_agent(chat.refunded.append, [assistant_message('{"response": null}')])
+    agent.output_type = int | None
+    async with chat.approvals.resume_streamed(agent) as streamed:
+        streamed.cancel()
+    assert store.runs.get(thread_id)
+    async with chat.approvals.resume_streamed(agent):
+        pass
+    assert (store.runs.get(thread_id), chat.refunded) == (None, ["A"])
+
+
+async def test_a_tools_timeout_is_a_failed_outcome(chat, store):
+    (call,) = await chat.pause("A", answers=["accept"])
+    agent = refund_agent(lambda order: asyncio.Event().wait(), DONE)
+    agent.tools[0].timeout_seconds = 0.05
+    await chat.approvals.resume(agent)
+    assert store.elicitation.get(call.id).run_status == "failed"
+
+
+async def test_a_thread_that_was_cleared_during_the_pause_gets_no_result_without_its_call(chat):
+    await chat.pause("A", answers=["accept"])
+    await chat.session.clear_session()
+    await chat.resume(DONE)
+    assert (chat.refunded, [item["type"] for item in await chat.session.get_items()]) == (["A"], ["message"])

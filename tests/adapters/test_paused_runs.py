@@ -286,3 +286,11 @@ async def test_a_call_that_is_cut_off_with_its_stream_is_interrupted_not_failed(
     await desk.resume("Done.")
     assert (framework.paid, desk.store.elicitation.get(call.id).run_status) == ([40], "interrupted")
     assert "may have run" in desk.transcript()
+
+
+async def test_a_retry_says_that_a_call_ran_even_if_its_result_could_not_be_stored(desk, framework):
+    (call,) = await desk.ask(40)
+    desk.answer(call)
+    desk.store.elicitation.resume(call.id, lambda *_: float("nan"))
+    await desk.resume("Done.")
+    assert ("The call ran, but" in framework.heard(), framework.paid) == (True, [])

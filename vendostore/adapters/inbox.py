@@ -76,7 +76,9 @@ class Decision(NamedTuple):
     def explain(self) -> str:
         """What the model is told in place of a result, when the call does not run now."""
         outcome = self.outcome or WITHDRAWN
-        if outcome.success:
+        if outcome.success and outcome.error:
+            told = outcome.error  # It says that the call ran, and why its result was not stored.
+        elif outcome.success:
             told = f"This call has already run. Its result: {_quote(outcome.result)}"
         else:
             told = _REFUSALS.get(outcome.error or "") or f"This call ended with: {outcome.error}"

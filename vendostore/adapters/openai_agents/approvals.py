@@ -142,8 +142,8 @@ class Approvals(RunApprovals):
             except BaseException:
                 streamed.cancel()
                 raise
-            # With neither, it was cancelled.
-            if streamed.interruptions or streamed.final_output is not None:
+            # None is also an output, and only this private field says whether the run was cancelled.
+            if streamed.interruptions or streamed.final_output is not None or streamed._cancel_mode == "none":
                 await self._conclude(resumed, streamed)
 
     @contextlib.asynccontextmanager
@@ -194,6 +194,8 @@ class Approvals(RunApprovals):
             for id in [id for id, item in step.running.items() if items.raw(item)["type"] == "function_call"]:
                 await step.end(id, "The agent has begun, and waits for an approval of its own.")
         items.add_notes(messages, step.notes)
+        if messages and not resumed.unsaved.cleared:
+            items.drop_orphans(messages, await self._store.threads.amessages(self._thread_id))
         await self._write(resumed.held, resumed.unsaved, *self._paused_on(result, step.notes))
 
     def _paused_on(self, result: Result, notes: Mapping[str, str]) -> tuple[list[ToolCall], Any]:

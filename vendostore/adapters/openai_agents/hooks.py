@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents import Agent, AgentHooks, FunctionTool, ItemHelpers, ModelResponse, Tool, ToolApprovalItem
-from agents.tool import default_tool_error_function
+from agents.tool import default_tool_error_function, default_tool_timeout_error_message
 from pydantic_core import to_jsonable_python
 
 from vendostore.adapters.inbox import Decision, Inbox
@@ -98,8 +98,7 @@ class _Hooks(AgentHooks[Any]):
 
     async def on_tool_end(self, context: Any, agent: Agent[Any], tool: Tool, result: object) -> None:
         if (step := current_step.get()) and (id := _local_call(step.running, context, agent, tool)):
-            # The SDK has turned the tool's exception into this text.
-            failed = isinstance(result, str) and result == default_tool_error_function(context, Exception())
+            failed = isinstance(result, str) and result in _failure_texts(context, tool)
             await step.end(id, _as_given(context, tool, result), str(result) if failed else None)
         await self._own.on_tool_end(context, agent, tool, result)
 
@@ -144,6 +143,13 @@ def _hosted_calls(calls: dict[str, ToolApprovalItem], agent: Agent[Any]) -> list
     return [
         id for id, item in calls.items() if item.agent is agent and items.raw(item)["type"] == items.HOSTED
     ]
+
+
+def _failure_texts(context: Any, tool: Tool) -> Iterator[str]:
+    """What the SDK makes of a tool's exception, and of its timeout."""
+    yield default_tool_error_function(context, Exception())
+    if isinstance(tool, FunctionTool) and tool.timeout_seconds is not None:
+        yield default_tool_timeout_error_message(tool_name=tool.name, timeout_seconds=tool.timeout_seconds)
 
 
 def _as_given(context: Any, tool: Tool, result: object) -> Any:

@@ -15,6 +15,8 @@ from vendostore.contract.errors import Invalid
 from vendostore.contract.limits import Limits
 
 HOSTED = "mcp_approval_request"
+_OUTPUTS = ("function_call_output", "custom_tool_call_output", "apply_patch_call_output", "shell_call_output")
+_ANSWERS = (*_OUTPUTS, "mcp_approval_response")
 
 
 def raw(item: ToolApprovalItem) -> JsonObject:
@@ -111,6 +113,12 @@ def missing_results(items: Sequence[JsonObject], decisions: Mapping[str, Decisio
     return list(missing.values())
 
 
+def drop_orphans(items: list[JsonObject], thread: Sequence[JsonObject]) -> None:
+    """Remove the results whose calls were cleared from the thread meanwhile. Model APIs refuse them."""
+    calls = {_call_id(each) for each in (*thread, *items) if each.get("type") not in _ANSWERS}
+    items[:] = [each for each in items if each.get("type") not in _ANSWERS or _call_id(each) in calls]
+
+
 def is_overtaken(run: Sequence[JsonObject], thread: Sequence[JsonObject]) -> bool:
     """Whether the thread holds one of the run's open calls, with its result or a later turn after it."""
     in_run, in_thread = ({_call_id(each) for each in missing_results(items, {})} for items in (run, thread))
@@ -143,13 +151,7 @@ def _result(kind: object, id: object, text: str) -> JsonObject | None:
 
 
 def _is_result(item: Any, call_ids: Mapping[str, str]) -> bool:
-    kinds = (
-        "function_call_output",
-        "custom_tool_call_output",
-        "apply_patch_call_output",
-        "shell_call_output",
-    )
-    return isinstance(item, dict) and item.get("type") in kinds and item.get("call_id") in call_ids
+    return isinstance(item, dict) and item.get("type") in _OUTPUTS and item.get("call_id") in call_ids
 
 
 def _noted(result: JsonObject, note: str) -> JsonObject:

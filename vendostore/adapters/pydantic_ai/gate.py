@@ -94,9 +94,10 @@ class Gate(AbstractCapability[Any]):
             metadata.update({_PARKED_ID: parked_id, _NOTE: note})
         if own is not None:
             return _noted(own.result(), note)
+        told = Decision(parked_id, None, outcome).explain()
         if outcome.success:
-            return _noted(outcome.result, note)
-        raise ToolFailed(_noted(Decision(parked_id, None, outcome).explain(), note))
+            return _noted(told if outcome.error else outcome.result, note)
+        raise ToolFailed(_noted(told, note))
 
 
 def _noted(result: Any, note: str) -> Any:
