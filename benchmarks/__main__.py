@@ -12,6 +12,7 @@ from benchmarks.harness import Row
 
 COMPARISONS = (
     "transcripts",
+    "langgraph",
     "search",
     "embedding",
     "delivery",

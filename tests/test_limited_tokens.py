@@ -15,7 +15,7 @@ from vendostore.core.auth.principals import SCOPES
 
 def is_opened(case):
     named = case.path.startswith(("/threads/{thread_id}", "/stream/"))
-    return named and "/run" not in case.path and not case.path.endswith("/fork")
+    return named and not any(part in case.path for part in ("/run", "/fork", "/checkpoints"))
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)

@@ -25,6 +25,7 @@ class ThreadsConfig(domains.Domain):
         import_module("threads.following")  # It listens for writes, to wake followers.
 
     def stores(self, principal: "Principal") -> Mapping[str, object]:
+        from threads.checkpoints.store import CheckpointStore
         from threads.runs import RunStore
         from threads.store import ThreadStore
         from threads.streams.store import StreamStore
@@ -33,6 +34,7 @@ class ThreadsConfig(domains.Domain):
             "threads": ThreadStore(principal),
             "runs": RunStore(principal),
             "streams": StreamStore(principal),
+            "checkpoints": CheckpointStore(principal),
         }
 
     def routes(self) -> Sequence["Route"]:

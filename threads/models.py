@@ -1,5 +1,6 @@
 from django.db import models
 
+from threads.checkpoints import models as checkpoint_models  # noqa: F401
 from threads.streams import models as stream_models  # noqa: F401  # Django finds models by this module.
 from vendostore.core.db.columns import Clock, Rows, Sharded, name_field, parent_field, unique_in_shard
 from vendostore.core.db.revisions import Revised, RevisedParent

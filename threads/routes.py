@@ -1,15 +1,31 @@
 from functools import partial
 
+from threads.checkpoints.store import CheckpointStore as Checkpoints
 from threads.runs import RunStore as Runs
 from threads.store import ThreadStore as Threads
 from vendostore.core.http.routes import Route
 
 route = partial(Route, Threads, "threads")
 run_route = partial(Route, Runs, "runs")
+checkpoint_route = partial(Route, Checkpoints, "checkpoints")
 
 _THREAD = "threads/<thread_id>"
 _MESSAGES = f"{_THREAD}/messages"
 _RUN = f"{_THREAD}/run"
+_CHECKPOINTS = f"{_THREAD}/checkpoints"
+_GRAPH = {"thread_id": "example-graph"}
+_BLOB = {"key": "example-blob", "data": "SGVsbG8=", "needs": []}
+_STEP = {
+    **{
+        "namespace": "example",
+        "id": "1",
+        "parent_id": "0",
+        "run_id": "example-run",
+        "channels": ["messages"],
+    },
+    **{"builds_on_parent": False, "data": "SGVsbG8=", "needs": ["example-blob"]},
+}
+_LINEAGE = {**_GRAPH, "namespace": "example", "id": "1", "channels": ["messages"]}
 _PAUSED = {"thread_id": "example-paused"}
 _LEASED = {**_PAUSED, "lease": "example-lease"}
 _MESSAGE = {"id": "example-message", "role": "user", "content": "Hello"}
@@ -45,4 +61,32 @@ routes = [
     run_route("GET", "runs/ready", Runs.list_ready),
     run_route("POST", f"{_RUN}/claim", Runs.claim, _PAUSED, repeatable="with lease"),
     run_route("POST", f"{_RUN}/finish", Runs.finish, _LEASED),
+    checkpoint_route(
+        "PUT",
+        _CHECKPOINTS,
+        Checkpoints.save,
+        {**_GRAPH, "blobs": [_BLOB], "checkpoint": _STEP},
+        repeatable=True,
+        under="is_behind",
+    ),
+    checkpoint_route("GET", _CHECKPOINTS, Checkpoints.list, _GRAPH),
+    checkpoint_route(
+        "POST",
+        f"{_CHECKPOINTS}/blobs",
+        Checkpoints.read_blobs,
+        {**_GRAPH, "keys": ["example-blob"]},
+        repeatable=True,
+    ),
+    checkpoint_route("POST", f"{_CHECKPOINTS}/ancestors", Checkpoints.ancestors, _LINEAGE, repeatable=True),
+    checkpoint_route(
+        "POST", f"{_CHECKPOINTS}/copy", Checkpoints.copy, {**_GRAPH, "new_id": "example-graph-copy"}
+    ),
+    checkpoint_route("POST", f"{_CHECKPOINTS}/prune", Checkpoints.prune, _GRAPH, repeatable=True),
+    checkpoint_route(
+        "POST",
+        "checkpoints/delete-runs",
+        Checkpoints.delete_runs,
+        {"run_ids": ["example-run"]},
+        repeatable=True,
+    ),
 ]

@@ -1,4 +1,4 @@
-"""Reads the message shapes of OpenAI (Chat and Responses), Anthropic, the Vercel AI SDK and Pydantic AI.
+"""Reads the message shapes of OpenAI (Chat and Responses), Anthropic, LangChain, Vercel and Pydantic AI.
 
 It is for the admin and for previews. A message is any JSON object, so whatever does not fit stays JSON.
 """
@@ -11,6 +11,7 @@ from vendostore.contract.codec import JsonObject
 
 # Not SVG, which can hold a script.
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "system": "system"}
 _DATA_URL = re.compile(r"data:([\w/]+);base64,")
 
 
@@ -41,11 +42,19 @@ def _read(message: JsonObject) -> Turn:
             return Turn("system", list(_content(parts)))
         case {"kind": "request" | "response" as kind, "parts": list(parts)}:
             return Turn("user" if kind == "request" else "assistant", list(_content(parts)))
-        case {"role": "tool" | "function", "content": content}:
+        case {"role": "tool" | "function", "content": content} | {
+            "type": "tool",
+            "tool_call_id": _,
+            "content": content,
+        }:
             name, call_id = _text(message, "name"), _text(message, "tool_call_id")
+            if message.get("status") == "error":
+                return Turn("tool", [Part("error", content, name, call_id)])
             return Turn("tool", list(_result(content, name, call_id)))
         case {"role": str(role)}:
             return Turn(role, list(_chat_parts(message)))
+        case {"type": str(kind), "content": _} if kind in _LANGCHAIN_ROLES:
+            return Turn(_LANGCHAIN_ROLES[kind], list(_chat_parts(message)))
         case {"type": str(kind)} if kind == "reasoning" or kind.endswith(("_call", "_call_output")):
             return Turn("assistant", list(_part(message)))
     return Turn("item", [])
@@ -79,6 +88,7 @@ def _part(part: Any) -> Iterator[Part]:
         case (
             {"type": "thinking", "thinking": str(text)}
             | {"type": "reasoning", "text": str(text)}
+            | {"type": "reasoning", "reasoning": str(text)}
             | {"part_kind": "thinking", "content": str(text)}
         ):
             yield Part("reasoning", text)
@@ -98,6 +108,8 @@ def _tool_parts(part: JsonObject) -> Iterator[Part]:
     match part:
         case {"function": {"name": str(name)} as call} | {"custom": {"name": str(name)} as call}:
             yield Part("call", call.get("arguments", call.get("input")), name, call_id)
+        case {"type": "tool_call", "args": arguments}:
+            yield Part("call", arguments, name, call_id)
         case {"type": "tool_use" | "server_tool_use" | "mcp_tool_use", "input": arguments} | {
             "part_kind": "tool-call" | "builtin-tool-call",
             "args": arguments,

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Greatest, Now
 
 from threads import batches, thread_fields
+from threads.checkpoints import transfer as checkpoints
 from threads.models import Message, Receipt, Run, Thread, ThreadOwner
 from threads.runs import encode_run
 from threads.streams import transfer as streams
@@ -60,6 +61,7 @@ def _export(subject: str, write: Write) -> None:
     each_row(_EXPORT_MESSAGES, subject, partial(write, "message"), "message")
     each_row(_EXPORT_RECEIPTS, subject, partial(write, "receipt"))
     each_row(_EXPORT_RUNS, subject, partial(write, "run"), "state")
+    checkpoints.export(subject, write)
     streams.export(subject, write)
 
 
@@ -174,6 +176,7 @@ transfer = Transfer(
         "message": _load_message,
         "receipt": _load_receipt,
         "run": _load_run,
+        **checkpoints.loaders,
         **streams.loaders,
     },
     owned=_owned,

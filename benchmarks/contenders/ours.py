@@ -24,6 +24,16 @@ class Threads:
         return self.threads.messages(thread, last)
 
 
+class Graph:
+    def __init__(self, channel: str, url: str | None = None, key: str = "") -> None:
+        from benchmarks.contenders.graphs import Chat
+        from vendostore.adapters.langgraph import VendostoreSaver
+
+        store = vendostore.connect(url, key) if url else vendostore.open(subject=SUBJECT)
+        chat = Chat(channel, lambda: VendostoreSaver(store))
+        self.turn, self.aturn, self.read_cold = chat.turn, chat.aturn, chat.read_cold
+
+
 class Knowledge:
     def __init__(self) -> None:
         self.knowledge = vendostore.open(subject=SUBJECT).knowledge

@@ -12,6 +12,7 @@ from elicitation.models import Notifier, Question
 from elicitation.notifying.notifiers import add_notifier, remove_notifier
 from knowledge.models import Entry, Toolset
 from tests.admin.pages import fill_every_table, our_models, read, url_of
+from tests.checkpoints.examples import save_step
 from tests.support.endpoint import Endpoint
 from threads.models import Message, Thread
 from threads.streams.models import Stream
@@ -27,6 +28,7 @@ def filled(database):
     with vendostore.open(subject="<script>alert(1)</script>") as store, Endpoint() as endpoint:
         add_notifier(store.subject, endpoint.url, for_subject=store.subject)
         create_key(fill_every_table(store, "every"), subject=store.subject)
+        save_step(store, "every-graph", store.subject)
         with store.streams.writer(store.subject) as writer:
             writer.write(store.subject)
         counter = LoginCounter.objects.create(key="k", kind="address", failures=1, expires_at=timezone.now())

@@ -18,12 +18,14 @@ LIGHT, FULL = (tomllib.loads((each / "pyproject.toml").read_text())["project"] f
 # What each requirement lets a module import. Both agent SDKs are built on Pydantic.
 IMPORT_NAMES = {
     "langchain-core": {"langchain_core"},
+    "langgraph": {"langgraph", "langchain_core", "ormsgpack", "pydantic_core"},
     "openai-agents": {"agents", "pydantic_core"},
     "pydantic-ai-slim": {"pydantic_ai", "pydantic_core"},
 }
 # The modules that need an extra. All others must do without.
 EXTRAS = {
     "vendostore.adapters.langchain": "langchain",
+    "vendostore.adapters.langgraph": "langgraph",
     "vendostore.adapters.openai_agents": "openai-agents",
     "vendostore.adapters.pydantic_ai": "pydantic-ai",
     "vendostore.contract.entries": "testing",

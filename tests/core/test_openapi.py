@@ -18,9 +18,10 @@ from vendostore.contract.wire import REQUEST_HEADER
 
 JSON = "application/json"
 # These give the others something to act on, or need what an earlier one left.
-FIRST = ["threads.upsert_many", "threads.compact", "knowledge.put_many"]
+FIRST = ["threads.upsert_many", "threads.compact", "knowledge.put_many", "checkpoints.save"]
 # Each takes away what the ones before it need.
 LAST = [
+    "checkpoints.delete_runs",
     "threads.pop",
     "threads.delete_message",
     "threads.clear",
@@ -156,7 +157,9 @@ def test_every_example_succeeds_as_described_and_leaves_other_data_alone(
             validate(operation.body, operation.content["schema"], document)
         if reply.content:
             validate(reply.json(), described["content"][JSON]["schema"], document)
-            assert (reply.json() if name == "streams.read" else reply.json().get("items")) != [], name
+            items = reply.json() if name == "streams.read" else reply.json().get("items")
+            # One example saves one checkpoint, which has no ancestors.
+            assert items != [] or name == "checkpoints.ancestors", name
         if name == "elicitation.claim":
             fields["elicitation.publish_fallback_result"] = {"lease": reply.json()["lease"]}
         if name in ("runs.pause", "runs.claim"):

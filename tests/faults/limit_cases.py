@@ -3,6 +3,8 @@
 import uuid
 from collections import defaultdict
 
+from tests.checkpoints import examples as checkpoints
+
 CASES = defaultdict(list)
 
 
@@ -40,6 +42,21 @@ def message(store, size):
 @bounded_by("max_payload_bytes")
 def state(store, size):
     store.threads.update(store.threads.create().id, state=text_of(size))
+
+
+@bounded_by("max_payload_bytes")
+def blob(store, size):
+    store.checkpoints.save(new_id(), blobs=[checkpoints.blob("k", "x" * size)])
+
+
+@bounded_by("max_metadata_bytes")
+def task_write(store, size):
+    store.checkpoints.save(new_id(), writes=[checkpoints.write("1", "x" * size)])
+
+
+@bounded_by("max_batch_items")
+def blobs(store, count):
+    store.checkpoints.save(new_id(), blobs=[checkpoints.blob(f"k{number}") for number in range(count)])
 
 
 @bounded_by("max_payload_bytes")

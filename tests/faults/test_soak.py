@@ -41,6 +41,7 @@ def test_the_soak_killed_every_part_and_every_kind_of_call_worked_afterwards(rec
         "reply",
         "follow",
         "append",
+        "graph",
     ):
         assert any(event["began"] > last_kill for event in history.replied(kind)), kind
 
@@ -191,6 +192,18 @@ def an_append_vanishes(record):
 @breaks(checker.no_chunk_is_lost_doubled_or_out_of_order, "came later")
 def a_later_append_stands_first(record):
     first(record, "append")["began"] += 3600
+
+
+@breaks(checker.no_graph_loses_a_turn, "not where it was")
+def a_graphs_reply_vanishes(record):
+    turn = first(record, "graph")
+    for marks in record["stored"]["graphs"][turn["place"]].values():
+        marks.remove(turn["marks"][1])
+
+
+@breaks(checker.no_graph_loses_a_turn, "shows other messages")
+def a_graphs_thread_falls_behind(record):
+    record["stored"]["graphs"][first(record, "graph")["place"]]["shown"].pop()
 
 
 @breaks(checker.no_question_has_two_answers, "stored answer")

@@ -5,6 +5,7 @@ import json
 
 from django.apps import apps
 
+from tests.checkpoints.examples import save_step
 from tests.elicitation.examples import ACCEPT, AWKWARD, DECLINE, accept, approved, form, park
 from vendostore.contract.stream_values import Append, Producer
 from vendostore.core.db import borrowing, rows
@@ -26,6 +27,7 @@ def fill(store, thread):
     threads.update(thread, state=AWKWARD)
     threads.fork(thread, 7, new_id=f"{thread}-fork")
     store.runs.pause(f"{thread}-fork", "kind", AWKWARD, ["assigned", "edited"])
+    save_step(store, thread, TEXT)
     store.streams.create("chat/注文", ttl_seconds=600)
     store.streams.append("chat/注文", [AWKWARD, TEXT])
     store.streams.write("chat/注文", Append(b" 1.0 ", "application/json", True, Producer("p", 2, 0), "seq"))

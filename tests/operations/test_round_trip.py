@@ -32,6 +32,9 @@ TABLES = {
     "receipts": "thread_id",
     "questions": "session_id,prompt,answer,reason,tool_input,edited_input,outcome",
     "runs": "thread_id,lease,due_at",
+    "checkpoints": "thread_id",
+    "task_writes": "thread_id",
+    "blobs": "thread_id",
     "streams": "followed_by,followed_until",
     "stream_chunks": "stream_id",
     "stream_producers": "stream_id",
@@ -60,6 +63,7 @@ def seen(store, thread):
     return (
         store.threads.list_threads().items,
         store.threads.list(thread),
+        store.checkpoints.list(thread).items,
         store.sessions.list().items,
         store.knowledge.scan("s1"),
         store.knowledge.semantic_query("s1", "where is the parcel?"),

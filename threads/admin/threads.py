@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
+from threads.checkpoints.models import InThread
 from threads.models import Change, Message, Receipt, Run, Thread
 from threads.store import ThreadStore
 from vendostore.contract import codec
@@ -58,7 +59,7 @@ class InThreadAdmin(ReadOnlyAdmin):
         )
 
     @admin.display(description="thread")
-    def in_thread(self, row: Change | Message | Receipt | Run) -> str:
+    def in_thread(self, row: Change | InThread | Message | Receipt | Run) -> str:
         return self.link(row.thread, row.thread.public_id)
 
 

@@ -1,10 +1,10 @@
-"""Gives threads their shard, replaces the trigger, and adds paused runs."""
+"""Gives threads their shard, replaces the trigger, and adds paused runs, streams and checkpoints."""
 
 from typing import Any
 
 from django.db import migrations, models
 
-from vendostore.core.db.columns import Clock, name_field, unique_in_shard
+from vendostore.core.db.columns import Clock, name_field, only_given, unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -31,6 +31,13 @@ TABLES = [
     Table("Stream"),
     Table("StreamChunk", key="stream_id, reaches, shard", parents={"stream_id": "vendostore_streams"}),
     Table("StreamProducer", parents={"stream_id": "vendostore_streams"}),
+    Table("Blob", key="thread_id, key, shard", parents=_IN_THREAD["parents"]),
+    Table("Checkpoint", key="thread_id, namespace, public_id, shard", parents=_IN_THREAD["parents"]),
+    Table(
+        "TaskWrite",
+        key="thread_id, namespace, checkpoint_id, task_id, index, shard",
+        parents=_IN_THREAD["parents"],
+    ),
 ]
 
 FIRST = [
@@ -351,6 +358,58 @@ STREAMS = [
 ]
 
 
+def _in_thread(name: str, table: str, fields: list[Any], *indexes: models.Index, **options: str) -> Any:
+    thread = models.ForeignKey(
+        "vendostore_threads.thread", models.DO_NOTHING, db_constraint=False, db_index=False, related_name="+"
+    )
+    shared: list[Any] = [("id", _ID.clone()), ("shard", _SHARD.clone()), ("thread", thread)]
+    return migrations.CreateModel(
+        name=name,
+        fields=[*shared, *fields, ("needs", models.TextField()), ("data", models.BinaryField())],
+        options={
+            "db_table": table,
+            "default_permissions": ["view"],
+            "indexes": [models.Index(fields=["id"], name=f"{table}_row"), *indexes],
+            **options,
+        },
+    )
+
+
+CHECKPOINTS = [
+    _in_thread("Blob", "vendostore_blobs", [("key", name_field())], verbose_name="checkpoint blob"),
+    _in_thread(
+        "Checkpoint",
+        "vendostore_checkpoints",
+        [
+            ("created_at", models.DateTimeField(db_default=Clock())),
+            ("namespace", models.TextField(db_collation="C")),
+            ("public_id", name_field()),
+            ("parent_id", name_field(null=True)),
+            ("run_id", name_field(null=True)),
+            ("channels", models.TextField()),
+            ("builds_on_parent", models.BooleanField()),
+            ("is_hidden", models.BooleanField(db_default=False)),
+            ("is_shown", models.BooleanField(db_default=False)),
+        ],
+        models.Index(
+            fields=["run_id", "shard"], condition=only_given("run_id"), name="vendostore_checkpoints_run"
+        ),
+    ),
+    _in_thread(
+        "TaskWrite",
+        "vendostore_task_writes",
+        [
+            ("index", models.IntegerField()),
+            ("namespace", models.TextField(db_collation="C")),
+            ("checkpoint_id", name_field()),
+            ("task_id", name_field()),
+            ("task_path", models.TextField(db_collation="C")),
+            ("channel", name_field()),
+        ],
+    ),
+]
+
+
 class Migration(migrations.Migration):
     atomic = False
 
@@ -359,4 +418,4 @@ class Migration(migrations.Migration):
         ("vendostore_threads", "0001_initial"),
     ]
 
-    operations = [Rebuild([*CHANGES, *STREAMS], TABLES, FIRST, LAST)]
+    operations = [Rebuild([*CHANGES, *STREAMS, *CHECKPOINTS], TABLES, FIRST, LAST)]

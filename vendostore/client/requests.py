@@ -15,7 +15,9 @@ from vendostore.contract.limits import Limits
 _LENIENT = Limits(max_json_depth=400)
 _BATCHES = frozenset({"messages", "entries", "tools"})
 # Query parameters that are text as it stands. The others are JSON, so "5" never passes for 5.
-_TEXT_PARAMETERS = frozenset({"cursor", "identity_key", "kind", "owner", "session_id", "status"})
+_TEXT_PARAMETERS = frozenset(
+    {"before", "cursor", "id", "identity_key", "kind", "namespace", "owner", "session_id", "status"}
+)
 # Leaves room for the path in the 64 KiB that httpx and uvicorn allow a URL.
 _MAX_QUERY_LENGTH = 60_000
 # NaN goes out as it is, and the server refuses it by name.

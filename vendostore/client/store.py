@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Self
 
+from vendostore.client.checkpoints import CheckpointsClient
 from vendostore.client.decoding import load
 from vendostore.client.elicitation import ElicitationClient
 from vendostore.client.knowledge import KnowledgeClient
@@ -24,6 +25,7 @@ class RemoteVendostore(Remote, Vendostore):
         self.threads = ThreadsClient(http)
         self.runs = RunsClient(http)
         self.streams = StreamsClient(http)
+        self.checkpoints = CheckpointsClient(http)
         self.knowledge = KnowledgeClient(http)
         self.tools = ToolsClient(http)
         self.sessions = SessionsClient(http)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Self
 
+from vendostore.contract.checkpoints import Checkpoints
 from vendostore.contract.elicitation import Elicitation
 from vendostore.contract.knowledge import Knowledge
 from vendostore.contract.limits import Limits
@@ -38,6 +39,7 @@ class Vendostore(ABC):
     threads: Threads
     runs: Runs
     streams: Streams
+    checkpoints: Checkpoints
     knowledge: Knowledge
     tools: Tools
     sessions: Sessions

@@ -18,6 +18,7 @@ _APP_BY_ATTRIBUTE = {
     "threads": "threads",
     "runs": "threads",
     "streams": "threads",
+    "checkpoints": "threads",
     "knowledge": "knowledge",
     "tools": "knowledge",
     "elicitation": "elicitation",

@@ -24,6 +24,7 @@ _CALLS = (
     "reply",
     "follow",
     "append",
+    "graph",
 )
 
 

@@ -27,6 +27,7 @@ class History:
         self.rewritten = record["stored"]["rewritten"]
         self.notified = record["stored"]["notified"]
         self.streams = record["stored"]["streams"]
+        self.graphs = record["stored"]["graphs"]
         in_threads = {name: [mark for _, mark in rows] for name, rows in self.transcripts.items()}
         self.marks = {
             name: Counter(marks) for name, marks in (record["stored"]["marks"] | in_threads).items()
@@ -142,6 +143,19 @@ def _misplaced_appends(appends, stored):
             yield f"stands after an append that came later: {later}"
 
 
+def no_graph_loses_a_turn(history):
+    for name, stored in history.graphs.items():
+        turns = [turn for turn in history.all("graph") if turn["place"] == name]
+        said = [mark for turn in turns for mark in turn["marks"]]
+        if stored["state"] != [mark for mark in said if mark in stored["state"]]:
+            yield f"the graph {name} holds a message twice or out of order"
+        if stored["shown"] != stored["state"]:
+            yield f"the thread of the graph {name} shows other messages than its checkpoint holds"
+        for turn in turns:
+            if turn["told"] and stored["state"][: turn["told"]][-2:] != turn["marks"]:
+                yield f"acknowledged, but not where it was: {turn}"
+
+
 def no_question_has_two_answers(history):
     for answer in history.replied("answer"):
         stored = history.question(answer)["answer"]
@@ -206,7 +220,7 @@ def no_error_but_unavailable(history):
     for error in history.all("error"):
         yield f"{error['client']}: {error['error']}"
     for call in history.all(
-        "turn", "entries", "edit", "rewrite", "read", "search", "ask", "answer", "reply", "append"
+        "turn", "entries", "edit", "rewrite", "read", "search", "ask", "answer", "reply", "append", "graph"
     ):
         if call["ended"] is None:
             yield f"never returned: {call}"
@@ -218,6 +232,7 @@ PROPERTIES = (
     no_write_is_doubled,
     no_transcript_is_out_of_order,
     no_chunk_is_lost_doubled_or_out_of_order,
+    no_graph_loses_a_turn,
     no_question_has_two_answers,
     no_waiter_is_left_hanging,
     no_parked_call_ran_twice,

@@ -4,7 +4,7 @@ import threading
 import time
 from random import Random
 
-from tests.faults.soak import streams
+from tests.faults.soak import graphs, streams
 from tests.faults.soak.clients import (
     EDITED,
     REWRITTEN,
@@ -30,6 +30,7 @@ ROLES = (
     *[Client.ask] * 2,
     *[Client.park_call] * 2,
     streams.stream_reply,
+    graphs.take_turn,
     *[streams.append_to_log] * 2,
 )
 _WIND_DOWN_SECONDS = 45
@@ -63,6 +64,7 @@ def soak(folder, seconds, seed):
         events = journal.close(_WIND_DOWN_SECONDS)
         stored = patiently(lambda: _read_back(reader.rival))
         stored["streams"] = patiently(lambda: streams.read_back(reader.rival, events))
+        stored["graphs"] = patiently(lambda: graphs.read_back(reader.rival, events))
         stored["notified"] = listener.events_of(stored["questions"])
         for client in (reader, *clients):
             client.close()

@@ -1,5 +1,6 @@
 """Whose data a run uses. A graph is compiled once and serves many users."""
 
+import contextlib
 from collections.abc import Callable
 
 from langchain_core.runnables import RunnableConfig
@@ -11,6 +12,15 @@ from vendostore.contract.store import Vendostore
 
 # A key of the config's `configurable`, or a function of the config. None means the store's own subject.
 SubjectFrom = str | Callable[[RunnableConfig], str | None] | None
+
+
+class OwnedId(str):
+    """A thread's id that knows its subject: LangGraph reads a subgraph's state with only the id."""
+
+    subject: str
+
+    def __str__(self) -> str:
+        return self
 
 
 def store_for(
@@ -25,10 +35,19 @@ def store_for(
         return store
     if config is None:
         config = var_child_runnable_config.get() or {}
+    return store.as_subject(subject_of(subject_from, config))
+
+
+def subject_of(subject_from: str | Callable[[RunnableConfig], str | None], config: RunnableConfig) -> str:
     if isinstance(subject_from, str):
         field, subject = f"configurable.{subject_from}", (config.get("configurable") or {}).get(subject_from)
     else:
-        field, subject = "subject", subject_from(config) if config else None
+        field, subject = "subject", None
+        with contextlib.suppress(KeyError):
+            subject = subject_from(config) if config else None
+    if subject is None:
+        name = (config.get("configurable") or {}).get("thread_id")
+        subject = name.subject if isinstance(name, OwnedId) else None
     if subject is None:
         raise invalid(field, "must name the user in each run's config. Outside a run, use `as_subject(name)`")
-    return store.as_subject(check_subject(subject, field))
+    return check_subject(subject, field)

@@ -1,0 +1,1 @@
+"""Checkpoints: the saved steps of a graph, kept beside its thread."""
