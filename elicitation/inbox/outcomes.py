@@ -19,7 +19,9 @@ _RUNS = {
     None: NOT_YET_RUN,
     "running": RUNNING,
     "succeeded": Outcome("Accepted, succeeded", "good"),
-    "failed": Outcome("Accepted, failed", "bad", "The call was run, and ended in an error."),
+    "failed": Outcome(
+        "Accepted, failed", "bad", "The call ended in an error, or the agent refused its input."
+    ),
     "interrupted": Outcome(
         "Accepted, interrupted", "warn", "The call may or may not have taken effect. It will not run again."
     ),
