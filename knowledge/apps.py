@@ -7,6 +7,7 @@ from vendostore.core.signals import sessions_deleting
 if TYPE_CHECKING:
     from vendostore.core.auth.principals import Principal
     from vendostore.core.http.routes import Route
+    from vendostore.core.purge import Purgeable
     from vendostore.core.transfer.file_format import Transfer
 
 
@@ -29,6 +30,11 @@ class KnowledgeConfig(domains.Domain):
         from knowledge.routes import routes
 
         return routes
+
+    def purgeable(self) -> Mapping[str, "Purgeable"]:
+        from knowledge.expiry import purgeable
+
+        return {"batches of entries": purgeable()}
 
     def transfer(self) -> "Transfer":
         from knowledge.transfer import transfer

@@ -52,20 +52,24 @@ class Space(NamedTuple):
 
 
 class Stored(NamedTuple):
-    """An entry whose metadata is still JSON text, so that each reader gets a copy of its own."""
+    """An entry whose metadata and payload are still JSON text, so that each reader gets a copy of its own."""
 
     id: str
     content: str
     metadata: str
     revision: int
     created_at: datetime
-    # Bytes of content and metadata, as the database holds them.
+    updated_at: datetime
+    ttl_seconds: float | None
+    payload: str | None
+    # Bytes of content, metadata and payload, as the database holds them.
     size: int
 
     @classmethod
-    def from_row(cls, id: str, content: str, metadata: str, revision: int, created_at: datetime) -> Self:
-        size = len(content.encode()) + len(metadata.encode())
-        return cls(id, codec.decode(content), metadata, revision, created_at, size)
+    def from_row(cls, id: str, content: str, metadata: str, *rest: Any) -> Self:
+        """`rest` is the other fields in order, up to the payload."""
+        size = len(content.encode()) + len(metadata.encode()) + len((rest[-1] or "").encode())
+        return cls._make((id, codec.decode(content), metadata, *rest, size))
 
     def to_entry(self) -> Entry:
         return Entry(
@@ -74,6 +78,9 @@ class Stored(NamedTuple):
             metadata=codec.decode(self.metadata),
             revision=self.revision,
             created_at=self.created_at,
+            updated_at=self.updated_at,
+            ttl_seconds=self.ttl_seconds,
+            payload=None if self.payload is None else codec.decode(self.payload),
         )
 
 

@@ -63,7 +63,8 @@ class Corpus(Sharded):
 
 
 class Entry(Revised):
-    """`content` and `metadata` are JSON text. For a tool they are its searched text and its definition.
+    """`content`, `metadata` and `payload` are JSON text. A tool's content is its searched text, and its
+    metadata its definition.
 
     In the database its primary key is the corpus, `position` and the shard.
     """
@@ -79,6 +80,10 @@ class Entry(Revised):
     identity_digest = models.CharField(max_length=64, null=True, db_collation="C")
     indexed = models.BooleanField()
     created_at = models.DateTimeField(db_default=Clock())
+    updated_at = models.DateTimeField(db_default=Clock())
+    payload = models.TextField(null=True)
+    ttl_seconds = models.FloatField(null=True)
+    expires_at = models.DateTimeField(null=True)
 
     objects = Rows["Entry"].as_manager()
 
@@ -89,11 +94,17 @@ class Entry(Revised):
         constraints = [unique_in_shard("vendostore_entries_id", "corpus", "public_id", given="public_id")]
         indexes = [
             models.Index(fields=["id"], name="vendostore_entries_row"),
-            # Serves a mirror that is catching up.
+            # Serves a mirror that is catching up, and a scan of the latest entries.
             models.Index(
                 fields=["corpus", "version"],
                 condition=only_given("version"),
                 name="vendostore_entries_version",
+            ),
+            # Serves whoever must skip or remove expired entries.
+            models.Index(
+                fields=["corpus", "expires_at"],
+                condition=only_given("expires_at"),
+                name="vendostore_entries_expiry",
             ),
             # Serves the artifact look-ups.
             models.Index(

@@ -1,15 +1,15 @@
-"""Reading entries by id, by identity and in write order."""
+"""Reading entries by id, by identity, in write order and by folder."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, get_args
 
 from knowledge.arrays import read_vectors
 from knowledge.corpora import OWN_VECTORS, Place, Stored
 from knowledge.writing import identity_digest
 from vendostore.contract import codec
-from vendostore.contract.fields import MAX_INTEGER, check_page_size, check_text
-from vendostore.contract.filters import parse_filter
-from vendostore.contract.knowledge import Artifact, Entry
+from vendostore.contract.fields import MAX_INTEGER, check_choice, check_page_size, check_text
+from vendostore.contract.filters import Condition, parse_filter
+from vendostore.contract.knowledge import Artifact, Entry, Folder, ScanOrder, check_prefix
 from vendostore.contract.values import Page
 from vendostore.contract.vectors import Vectors
 from vendostore.core.conf import conf
@@ -18,15 +18,20 @@ from vendostore.core.db.cursors import make_cursor, read_cursor
 from vendostore.core.db.filters import filter_sql
 from vendostore.core.http.payloads import payload_rows
 
-WHOLE = "public_id, content, metadata, revision, created_at"
+WHOLE = "public_id, content, metadata, revision, created_at, updated_at, ttl_seconds, payload"
+PAYLOADS = ("content", "metadata", "payload")
 
 _FIND = "vendostore_find_entry(%(shard)s, %(subject)s, %(kind)s, %(name)s, %(id)s, %(digest)s)"
 _OWN_VECTOR = "SELECT * FROM vendostore_find_own_vector(%(shard)s, %(subject)s, %(name)s, %(id)s, %(model)s)"
 _ARTIFACTS = """SELECT * FROM vendostore_list_artifacts(
     %(shard)s, %(subject)s, %(name)s, %(after)s, %(limit)s, %(max_bytes)s)"""
+_FOLDERS = """SELECT * FROM vendostore_list_folders(
+    %(shard)s, %(subject)s, %(name)s, %(prefix)s, %(after)s, %(limit)s, %(max_bytes)s)"""
+# For each order: the column, its direction, the comparison for "comes after", and where to start.
+_ORDERS = {"oldest": ("position", "ASC", ">", 0), "latest": ("version", "DESC", "<", MAX_INTEGER)}
 
-# A page's `limit` and `cursor`, as they were given. None means everything at once.
-Paging = tuple[object, object] | None
+# A page's `limit` and `cursor`, as they were given; or how many to read at once, with None for all.
+Paging = tuple[object, object] | int | None
 
 
 class OwnVector(NamedTuple):
@@ -53,17 +58,27 @@ def as_entry(row: tuple[Any, ...] | None) -> Entry | None:
     return None if row is None else Stored.from_row(*row).to_entry()
 
 
-def list_entries(place: Place, filter: object, paging: Paging) -> Page[Entry]:
-    condition, params = filter_sql(parse_filter(filter, conf()), "e.metadata::jsonb")
-    sql = load_sql("knowledge", "list_entries").format(condition=condition)
-    page = _list("entries", sql, {**params, **place.params()}, paging)
+def list_entries(place: Place, filter: object, prefix: object, order: object, paging: Paging) -> Page[Entry]:
+    column, direction, after, start = _ORDERS[check_choice(order, "order", get_args(ScanOrder))]
+    conditions = parse_filter(filter, conf())
+    condition, params = filter_sql(conditions, "e.metadata::jsonb")
+    if check_prefix(prefix):
+        condition, params["prefix"] = f"e.public_id ^@ %(prefix)s AND {condition}", prefix
+    if needles := _needles(conditions):
+        params |= needles
+        condition = " AND ".join([*(f"strpos(e.metadata, %({name})s) > 0" for name in needles), condition])
+    sql = load_sql("knowledge", "list_entries").format(
+        condition=condition, column=column, direction=direction, after=after
+    )
+    listing = "entries" if order == "oldest" else f"entries.{order}"
+    page = _list(listing, sql, {**params, **place.params()}, paging, start, PAYLOADS)
     return Page(items=[Stored.from_row(*row).to_entry() for row in page.items], next_cursor=page.next_cursor)
 
 
 def list_artifacts(place: Place, paging: Paging) -> Page[Artifact]:
     page = _list("artifacts", _ARTIFACTS, place.params(), paging)
     items = []
-    for _, _, text, _, created_at in page.items:
+    for text, created_at in page.items:
         metadata = codec.decode(text)
         items.append(
             Artifact(
@@ -75,20 +90,43 @@ def list_artifacts(place: Place, paging: Paging) -> Page[Artifact]:
     return Page(items=items, next_cursor=page.next_cursor)
 
 
+def list_folders(place: Place, prefix: object, paging: Paging) -> Page[Folder]:
+    page = _list("folders", _FOLDERS, {**place.params(), "prefix": check_prefix(prefix)}, paging, "")
+    items = [Folder(name=name, metadata=codec.decode(text)) for text, name in page.items]
+    return Page(items=items, next_cursor=page.next_cursor)
+
+
+def _needles(conditions: Sequence[Condition]) -> dict[str, str]:
+    """Text that the metadata of every match holds. Looking for it costs far less than parsing each row."""
+    return {
+        f"needle_{number}": codec.encode({key: operand[0]}, "filter", conf())[1:-1]
+        for number, (key, operator, operand) in enumerate(conditions)
+        if operator == "$in" and len(operand) == 1 and isinstance(operand[0], str)
+    }
+
+
 def _find(place: Place, columns: str, **key: str | None) -> tuple[Any, ...] | None:
     sql, params = f"SELECT {columns} FROM {_FIND}", {**place.params(), **key}
-    payloads = [column for column in ("content", "metadata") if column in columns]
+    payloads = [column for column in PAYLOADS if column in columns]
     found = payload_rows(sql, params, *payloads) if payloads else rows(sql, params, binary=True)
     return found[0] if found else None
 
 
-def _list(listing: str, sql: str, params: Mapping[str, Any], paging: Paging) -> Page[tuple[Any, ...]]:
-    size, max_bytes, after = MAX_INTEGER, MAX_INTEGER, 0
-    if paging:
+def _list(
+    listing: str,
+    sql: str,
+    params: Mapping[str, Any],
+    paging: Paging,
+    after: object = 0,
+    payloads: Sequence[str] = ("metadata",),
+) -> Page[tuple[Any, ...]]:
+    """A row starts with its place in the list. Its next column is NULL if it is past the page's bytes."""
+    size, max_bytes = paging if isinstance(paging, int) else MAX_INTEGER, MAX_INTEGER
+    if isinstance(paging, tuple):
         size, max_bytes = check_page_size(paging[0], "limit", conf()), conf().max_page_bytes
-        after = read_cursor(listing, paging[1]) or 0
-    window = {"after": after, "limit": size + 1, "max_bytes": max_bytes}
-    found = payload_rows(sql, {**params, **window}, "content", "metadata")
-    kept = [row for row in found[:size] if row[2] is not None]
+        after = read_cursor(listing, paging[1]) or after
+    window = {"after": after, "limit": size + isinstance(paging, tuple), "max_bytes": max_bytes}
+    found = payload_rows(sql, {**params, **window}, *payloads)
+    kept = [row for row in found[:size] if row[1] is not None]
     next_cursor = make_cursor(listing, kept[-1][0]) if len(kept) < len(found) else None
     return Page(items=[row[1:] for row in kept], next_cursor=next_cursor)

@@ -82,12 +82,12 @@ def _move(due: QuerySet[Corpus], shard: int, corpus: int, on_progress: Callable[
 
 
 def _embed(entries: QuerySet[Entry]) -> dict[int, _Embedded]:
-    found = list(entries.values_list("pk", "version", "content", "metadata"))
+    found = list(entries.values_list("pk", "version", "content", "metadata", "payload"))
     texts = [storable(codec.decode(row[2])) for row in found]
     passages = index_texts("", texts, None).passages
     return {
-        key: _Embedded(version, entry_size(text, metadata), its)
-        for (key, version, _, metadata), text, its in zip(found, texts, passages, strict=True)
+        key: _Embedded(version, entry_size(text, metadata, payload), its)
+        for (key, version, _, metadata, payload), text, its in zip(found, texts, passages, strict=True)
     }
 
 

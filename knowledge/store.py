@@ -12,17 +12,19 @@ from knowledge.search.mirror.cache import forget_on_commit
 from knowledge.writing import write_entries
 from vendostore.contract import codec
 from vendostore.contract import knowledge as contract
-from vendostore.contract.entries import CheckedEntry, check_entries, check_entry, check_search
+from vendostore.contract.entries import ALL_KEYS, CheckedEntry, check_entries, check_entry, check_search
 from vendostore.contract.errors import EmbeddingModelMismatch, NotFound
-from vendostore.contract.fields import check_id
+from vendostore.contract.fields import check_batch, check_id, check_int
 from vendostore.contract.filters import Filter
 from vendostore.contract.knowledge import (
     Artifact,
     CallOptions,
     Entry,
+    Folder,
     Hit,
     Metadata,
     NewEntry,
+    ScanOrder,
     SearchMode,
     WrittenEntry,
 )
@@ -34,6 +36,7 @@ from vendostore.core.db.revisions import check_expected, require_revision
 from vendostore.core.sessions import SessionStore, lock_session
 
 _REMOVE = "SELECT vendostore_remove_entries(%(shard)s, %(subject)s, %(name)s, %(entry_id)s)"
+_REFRESH = "SELECT vendostore_refresh_entries(%(shard)s, %(subject)s, %(name)s, %(ids)s::text[])"
 
 
 class KnowledgeStore(Store, contract.Knowledge):
@@ -54,13 +57,13 @@ class KnowledgeStore(Store, contract.Knowledge):
     ) -> list[WrittenEntry]:
         place = self._place(session_id)
         seed = uuid.uuid4().hex
-        checked = check_entries(entries, conf(), seed)
+        checked = check_entries(entries, conf(), seed, ALL_KEYS)
         if not checked:
             return []
         index = index_entries(self.subject, checked, "entries", options)
         first_seed, revisions = write_entries(place, checked, index, request_key=request_key, seed=seed)
         if first_seed != seed:
-            checked = check_entries(entries, conf(), first_seed)
+            checked = check_entries(entries, conf(), first_seed, ALL_KEYS)
         return [
             WrittenEntry(id=entry.id, revision=revision)
             for entry, revision in zip(checked, revisions, strict=True)
@@ -91,7 +94,12 @@ class KnowledgeStore(Store, contract.Knowledge):
         require_revision(revision, expected)
         while not (written := self._edit(place, entry, metadata is None, expected, options)):
             pass
-        return written
+        return written if "read" in self.principal.scopes else dataclasses.replace(written, payload=None)
+
+    @operation("write")
+    def refresh(self, session_id: str, ids: Sequence[str]) -> None:
+        checked = [check_id(id, f"ids[{at}]") for at, id in enumerate(check_batch(ids, "ids", conf()))]
+        rows(_REFRESH, {**self._place(session_id).params(), "ids": checked})
 
     @operation("write")
     def delete(self, session_id: str, entry_id: str) -> None:
@@ -126,6 +134,9 @@ class KnowledgeStore(Store, contract.Knowledge):
                 metadata=metadata,
                 revision=entry.revision,
                 created_at=entry.created_at,
+                updated_at=entry.updated_at,
+                ttl_seconds=entry.ttl_seconds,
+                payload=None if entry.payload is None else codec.decode(entry.payload),
                 score=score,
                 passage=entry.content[start:stop],
             )
@@ -142,8 +153,17 @@ class KnowledgeStore(Store, contract.Knowledge):
         return reading.as_entry(reading.by_id(place, check_id(entry_id, "entry_id"), reading.WHOLE))
 
     @operation("read")
-    def scan(self, session_id: str, filter: Filter | None = None) -> list[Entry]:
-        return reading.list_entries(self._place(session_id), filter, None).items
+    def scan(
+        self,
+        session_id: str,
+        filter: Filter | None = None,
+        *,
+        prefix: str = "",
+        order: ScanOrder = "oldest",
+        limit: int | None = None,
+    ) -> list[Entry]:
+        count = None if limit is None else check_int(limit, "limit", 1)
+        return reading.list_entries(self._place(session_id), filter, prefix, order, count).items
 
     @operation("read")
     def page_of_entries(
@@ -151,11 +171,24 @@ class KnowledgeStore(Store, contract.Knowledge):
         session_id: str,
         filter: Filter | None = None,
         *,
+        prefix: str = "",
+        order: ScanOrder = "oldest",
         limit: int | None = None,
         cursor: str | None = None,
     ) -> Page[Entry]:
         """`scan`, a page at a time."""
-        return reading.list_entries(self._place(session_id), filter, (limit, cursor))
+        return reading.list_entries(self._place(session_id), filter, prefix, order, (limit, cursor))
+
+    @operation("read")
+    def list_folders(self, session_id: str, *, prefix: str = "") -> list[Folder]:
+        return reading.list_folders(self._place(session_id), prefix, None).items
+
+    @operation("read")
+    def page_of_folders(
+        self, session_id: str, *, prefix: str = "", limit: int | None = None, cursor: str | None = None
+    ) -> Page[Folder]:
+        """`list_folders`, a page at a time."""
+        return reading.list_folders(self._place(session_id), prefix, (limit, cursor))
 
     @operation("read")
     def get_artifact(self, session_id: str, identity_key: str) -> Entry | None:
@@ -203,10 +236,12 @@ class KnowledgeStore(Store, contract.Knowledge):
         passages = index_entries(self.subject, [entry], "content", options)
         with atomic():
             lock_session(self.subject, place.name)
-            revision, kept = reading.by_id(place, entry.id, "revision, metadata") or (None, "{}")
+            stored = reading.by_id(place, entry.id, "revision, metadata, payload, ttl_seconds")
+            revision, kept, payload, ttl_seconds = stored or (None, "{}", None, None)
             require_revision(revision, expected)
             if own and own.revision != revision:
                 return None
+            entry = dataclasses.replace(entry, payload=payload, ttl_seconds=ttl_seconds)
             if keep_metadata:
                 entry = dataclasses.replace(
                     entry, metadata=kept, identity_key=codec.decode(kept).get("identity_key")
@@ -214,7 +249,7 @@ class KnowledgeStore(Store, contract.Knowledge):
             write_entries(place, [entry], passages)
             written = reading.as_entry(reading.by_id(place, entry.id, reading.WHOLE))
             if written is None:
-                raise NotFound("The session expired during the write.")
+                raise NotFound("The entry or its session expired during the write.")
             return written
 
     def _place(self, session_id: str) -> Place:

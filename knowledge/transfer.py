@@ -24,18 +24,20 @@ from vendostore.contract.vectors import Vectors
 from vendostore.core.conf import conf
 from vendostore.core.models import Session
 from vendostore.core.transfer.exporting import each_row, live, owned
-from vendostore.core.transfer.file_format import Transfer, Write, check_fields, history
+from vendostore.core.transfer.file_format import Transfer, Write, check_fields, check_time, history, lifetime
 from vendostore.core.transfer.loading import Loading, Queued, Table
 
 _ENTRY = ("id", "content", "metadata", "index")
 # `version` rises with each write to a session, and so tells which of an artifact's entries is the latest.
 _STORED = ("revision", "created_at", "version", "model", "passages")
+# An export of format 1 has none of these.
+_NEWER = ("updated_at", "payload", "ttl_seconds", "expires_at")
 _PASSAGE = ("start", "stop", "vector")
 _SPAN = struct.Struct(">ii")
 _FLOATS = np.dtype("<f4")
 _LENGTH_TOLERANCE = 1e-3
 
-_STORED_COLUMNS = """e.revision, e.created_at, e.version, c.model, ARRAY(
+_STORED_COLUMNS = """e.revision, e.created_at, e.updated_at, e.version, c.model, ARRAY(
     SELECT int4send(p.start) || int4send(p.stop) || coalesce(vector_send(p.embedding), '')
     FROM vendostore_passages p WHERE p.shard = e.shard AND p.corpus_id = e.corpus_id AND p.entry_id = e.id
     ORDER BY p.position
@@ -44,8 +46,9 @@ _OF_SESSIONS = "vendostore_sessions s JOIN vendostore_corpora c ON c.shard = s.s
 _OF_TOOLSETS = "vendostore_toolsets t JOIN vendostore_corpora c ON c.shard = t.shard AND c.toolset_id = t.id"
 _WITH_ENTRIES = "JOIN vendostore_entries e ON e.shard = c.shard AND e.corpus_id = c.id"
 _EXPORT_ENTRIES = f"""SELECT s.public_id AS session, e.public_id AS id, e.content, e.metadata,
-    e.indexed AS index, {_STORED_COLUMNS}
-FROM {_OF_SESSIONS} {_WITH_ENTRIES} WHERE {live("s")} ORDER BY s.id, e.position"""
+    e.indexed AS index, coalesce(e.payload, 'null') AS payload, e.ttl_seconds, e.expires_at, {_STORED_COLUMNS}
+FROM {_OF_SESSIONS} {_WITH_ENTRIES} WHERE {live("s")} AND (e.expires_at IS NULL OR e.expires_at > now())
+ORDER BY s.id, e.position"""
 _EXPORT_TOOLSETS = f"""SELECT name, revision, created_at FROM vendostore_toolsets t
 WHERE {owned("t")} ORDER BY id"""
 _EXPORT_TOOLS = f"""SELECT t.name AS toolset, e.metadata AS tool, {_STORED_COLUMNS}
@@ -69,7 +72,7 @@ def _export(subject: str, write: Write) -> None:
         passages = list(map(_exported_passage, row["passages"]))
         write(kind, {**row, "model": row["model"] if passages else None, "passages": passages})
 
-    each_row(_EXPORT_ENTRIES, subject, partial(write_indexed, "entry"), "content", "metadata")
+    each_row(_EXPORT_ENTRIES, subject, partial(write_indexed, "entry"), "content", "metadata", "payload")
     each_row(_EXPORT_TOOLSETS, subject, partial(write, "toolset"))
     each_row(_EXPORT_TOOLS, subject, partial(write_indexed, "tool"), "tool")
 
@@ -81,9 +84,9 @@ def _exported_passage(packed: bytes) -> JsonObject:
 
 
 def _load_entry(loading: Loading, record: JsonObject) -> None:
-    check_fields(record, ("session", *_ENTRY, *_STORED))
+    check_fields(record, ("session", *_ENTRY, *_STORED), _NEWER)
     check_id(record["id"], "id")  # Or one would be minted.
-    entry = check_entry({name: record[name] for name in _ENTRY}, "", conf())
+    entry = check_entry({name: record.get(name) for name in (*_ENTRY, "payload")}, "", conf())
     _queue(loading, loading.parent(_SESSION_CORPUS, record["session"], "session")[0], entry, record)
 
 
@@ -94,7 +97,7 @@ def _load_toolset(loading: Loading, record: JsonObject) -> None:
 
 
 def _load_tool(loading: Loading, record: JsonObject) -> None:
-    check_fields(record, ("toolset", "tool", *_STORED))
+    check_fields(record, ("toolset", "tool", *_STORED), ("updated_at",))
     entry = tool_as_entry(record["tool"], "tool")
     _queue(loading, loading.parent(_TOOLSET_CORPUS, record["toolset"], "toolset")[0], entry, record)
 
@@ -112,10 +115,13 @@ def _queue(loading: Loading, corpus: int, entry: CheckedEntry, record: JsonObjec
         "identity_digest": None if entry.identity_key is None else identity_digest(entry.identity_key),
         "indexed": entry.index,
         "version": check_int(record["version"], "version", 1),
+        "payload": entry.payload,
         **history(record),
+        "updated_at": check_time(record, "updated_at" if "updated_at" in record else "created_at"),
+        **lifetime({name: record.get(name) for name in ("ttl_seconds", "expires_at")}),
     }
     space = Space(record["model"], width) if passages else None
-    extra = _Indexed(entry_size(entry.text, entry.metadata), space, passages)
+    extra = _Indexed(entry_size(entry.text, entry.metadata, entry.payload), space, passages)
     loading.insert(_ENTRIES, row, extra, len(passages) * width * _FLOATS.itemsize)
 
 

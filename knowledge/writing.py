@@ -15,7 +15,8 @@ _PASSAGES = """%(model)s, %(width)s, %(owners)b, %(positions)b, %(starts)b, %(st
     %(term_counts)b, %(terms)b, %(vectors)b"""
 _WRITE = f"""SELECT * FROM vendostore_write_entries(
     %(shard)s, %(subject)s, %(name)s, %(corpus)s, %(request)s, %(seed)s, %(own_model)s,
-    %(ids)b, %(contents)b, %(metadata)b, %(digests)b, %(indexed)b, {_PASSAGES})"""
+    %(ids)b, %(contents)b, %(metadata)b, %(digests)b, %(indexed)b, %(payloads)b, %(ttls)b,
+    {_PASSAGES})"""
 _REPLACE = f"""SELECT vendostore_replace_passages(
     %(shard)s, %(corpus)s, %(entry_keys)s::bigint[], %(entry_keys)s::bigint[], {_PASSAGES})"""
 
@@ -35,8 +36,10 @@ def replace_passages(
     rows(_REPLACE, {**target, **_passage_params(entry_sizes, index)})
 
 
-def entry_size(text: str, metadata: str) -> int:
-    return sys.getsizeof(text) + sys.getsizeof(metadata) + _BYTES_AN_ENTRY
+def entry_size(text: str, metadata: str, payload: str | None) -> int:
+    return (
+        sum(sys.getsizeof(each) for each in (text, metadata, payload) if each is not None) + _BYTES_AN_ENTRY
+    )
 
 
 def write_entries(
@@ -59,12 +62,14 @@ def write_entries(
         "request": request_key,
         "seed": seed,
         "own_model": OWN_VECTORS,
-        **_passage_params([entry_size(entry.text, entry.metadata) for entry in entries], index),
+        **_passage_params([entry_size(e.text, e.metadata, e.payload) for e in entries], index),
         "ids": texts([entry.id for entry in entries]),
         "contents": texts([entry.content for entry in entries]),
         "metadata": texts([entry.metadata for entry in entries]),
         "digests": texts([None if key is None else identity_digest(key) for key in keys]),
         "indexed": arrays.integers([entry.index for entry in entries]),
+        "payloads": texts([entry.payload for entry in entries]),
+        "ttls": texts([None if e.ttl_seconds is None else str(float(e.ttl_seconds)) for e in entries]),
     }
     first_seed, revisions, *stored = rows(_WRITE, params, binary=True)[0]
     if revisions is None:

@@ -76,8 +76,17 @@ def _tag(key: str, value: object) -> str:
 
 class EntryAdmin(ReadOnlyAdmin):
     list_display = ["public_id", "content_start", "belongs_to", "subject", "created_at"]
-    fields = ["belongs_to", "subject", "created_at", "revision", "indexed", "vectors"]
-    large_columns = raw_columns = ["content", "metadata"]
+    fields = [
+        "belongs_to",
+        "subject",
+        "created_at",
+        "updated_at",
+        "expires_at",
+        "revision",
+        "indexed",
+        "vectors",
+    ]
+    large_columns = raw_columns = ["content", "metadata", "payload"]
     shown_under = [Session, Toolset]
     row_actions = [
         Action(
@@ -117,6 +126,10 @@ class EntryAdmin(ReadOnlyAdmin):
             "Content": format_html("{}{}", content, self.raw_link(row, "content")),
             "Metadata" if row.corpus.session_id else "Definition": metadata,
         }
+        if row.payload is not None:
+            payloads["Payload"] = format_html(
+                "{}{}", as_json(codec.decode(row.payload)), self.raw_link(row, "payload")
+            )
         yield Section.payloads("", payloads)
 
     def section_under(self, request: HttpRequest, parent: Session | Toolset) -> Section:

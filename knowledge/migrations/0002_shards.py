@@ -1,9 +1,9 @@
-"""Gives toolsets, corpora, entries and passages their shard, and entries a position."""
+"""Gives toolsets, corpora, entries and passages their shard, and entries a position, times and a payload."""
 
 import django.db.models.deletion
 from django.db import migrations, models
 
-from vendostore.core.db.columns import only_given, unique_in_shard
+from vendostore.core.db.columns import Clock, only_given, unique_in_shard
 from vendostore.core.db.rebuilding import Rebuild, Table
 from vendostore.core.db.shards import shard_sql
 
@@ -26,7 +26,7 @@ TABLES = [
     Table(
         "Entry",
         "vendostore_entry",
-        {"shard": "parent.shard", "position": "old.id"},
+        {"shard": "parent.shard", "position": "old.id", "updated_at": "old.created_at"},
         tail="JOIN vendostore_corpora parent ON parent.id = old.corpus_id",
         parents={"corpus_id": "vendostore_corpora"},
         key="corpus_id, position, shard",
@@ -144,6 +144,20 @@ CHANGES = [
             null=True,
             on_delete=django.db.models.deletion.DO_NOTHING,
             to="vendostore_knowledge.toolset",
+        ),
+    ),
+    migrations.AddField(
+        model_name="entry", name="updated_at", field=models.DateTimeField(db_default=Clock())
+    ),
+    migrations.AddField(model_name="entry", name="payload", field=models.TextField(null=True)),
+    migrations.AddField(model_name="entry", name="ttl_seconds", field=models.FloatField(null=True)),
+    migrations.AddField(model_name="entry", name="expires_at", field=models.DateTimeField(null=True)),
+    migrations.AddIndex(
+        model_name="entry",
+        index=models.Index(
+            fields=["corpus", "expires_at"],
+            condition=only_given("expires_at"),
+            name="vendostore_entries_expiry",
         ),
     ),
     migrations.AddIndex(model_name="entry", index=models.Index(fields=["id"], name="vendostore_entries_row")),

@@ -4,6 +4,7 @@ import numpy as np
 
 from knowledge import arrays
 from knowledge.corpora import Found, Space, Stored, check_size_of_hits
+from knowledge.reading import PAYLOADS
 from knowledge.search.query import Query
 from knowledge.search.ranking import Evidence, Words
 from vendostore.core.conf import conf
@@ -54,7 +55,7 @@ def scan(shard: int, corpus: int, space: Space, query: Query) -> list[Found] | N
         "entries": entries,
         "max_bytes": conf().max_page_bytes,
     }
-    read = {key: rest for key, *rest in payload_rows(_READ_HITS, wanted, "content", "metadata")}
+    read = {key: rest for key, *rest in payload_rows(_READ_HITS, wanted, *PAYLOADS)}
     if len(read) < len(scores):
         return None
     check_size_of_hits([read[key][0] for key in scores])

@@ -7,7 +7,6 @@ DECLARE
     _fingerprint uuid := gen_random_uuid();
     _corpus bigint;
     _entry record;
-    _freed bigint;
 BEGIN
     SELECT id INTO _corpus FROM vendostore_corpora WHERE shard = _shard AND session_id = _session FOR NO KEY UPDATE;
     IF NOT FOUND THEN
@@ -16,18 +15,15 @@ BEGIN
 
     IF _entry_id IS NULL THEN
         DELETE FROM vendostore_corpora WHERE shard = _shard AND id = _corpus;
+        UPDATE vendostore_sessions SET fingerprint = _fingerprint, revision_floor = top_revision
+        WHERE shard = _shard AND id = _session;
     ELSE
-        SELECT id, position INTO _entry
+        SELECT position INTO _entry
         FROM vendostore_find_entry(_shard, _subject, 'session', _session_id, _entry_id, NULL);
         IF NOT FOUND THEN
             RETURN;
         END IF;
-        DELETE FROM vendostore_entries WHERE shard = _shard AND corpus_id = _corpus AND position = _entry.position;
-        _freed := vendostore_remove_passages(_shard, _corpus, _entry.id);
-        UPDATE vendostore_corpora SET version = version + 1, last_removal = version + 1, size = size - _freed
-        WHERE shard = _shard AND id = _corpus;
+        PERFORM vendostore_drop_entries(_shard, _session, _corpus, ARRAY[_entry.position]);
     END IF;
-    UPDATE vendostore_sessions SET fingerprint = _fingerprint, revision_floor = top_revision
-    WHERE shard = _shard AND id = _session;
 END
 $$

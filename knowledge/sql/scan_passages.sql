@@ -1,4 +1,4 @@
--- Exact search on pgvector: the evidence for every passage that passes the filter, packed for NumPy, and
+-- Exact search on pgvector: the evidence for every live passage that passes the filter, packed for NumPy, and
 -- the ids and positions of the entries that `naming` mentions. No row if the corpus has changed model meanwhile.
 -- Vectors have length 1, so their inner product is the cosine. OFFSET 0 keeps the join within this corpus.
 -- Lock: none. Indexes: vendostore_entries_pkey, vendostore_passages_pkey.
@@ -22,6 +22,7 @@ FROM vendostore_corpora c, LATERAL (
     FROM vendostore_entries e, LATERAL (
         SELECT * FROM vendostore_passages WHERE shard = %(shard)s AND corpus_id = %(corpus)s AND entry_id = e.id OFFSET 0
     ) p
-    WHERE e.shard = %(shard)s AND e.corpus_id = %(corpus)s AND {filter}
+    WHERE e.shard = %(shard)s AND e.corpus_id = %(corpus)s
+        AND (e.expires_at <= statement_timestamp()) IS NOT TRUE AND {filter}
 ) found
 WHERE c.shard = %(shard)s AND c.id = %(corpus)s AND c.model = %(model)s AND c.width = %(width)s

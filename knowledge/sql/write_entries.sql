@@ -3,11 +3,12 @@
 -- and gets the first one's revisions and seed.
 -- If it would mix vectors of two models, or put others in place of the caller's own (_own_model), it writes nothing,
 -- and gives the model that is there instead.
+-- An expired entry is removed first, so its id starts afresh.
 -- Versions are taken under the lock, so they rise in commit order and a mirror misses none.
 -- Lock: the request, the corpus's owner, then the corpus's row. Index: vendostore_entries_id.
 CREATE FUNCTION vendostore_write_entries(
     _shard bigint, _subject text, _session_id text, _corpus_key bigint, _request uuid, INOUT seed text, _own_model text,
-    _ids text[], _contents text[], _metadata text[], _digests text[], _indexed int[],
+    _ids text[], _contents text[], _metadata text[], _digests text[], _indexed int[], _payloads text[], _ttls text[],
     _model text, _width int, _owners int[], _positions int[], _starts int[], _stops int[], _sizes int[],
     _term_counts int[], _terms text[], _vectors vector[],
     OUT revisions bigint[], OUT stored_model text, OUT stored_width int
@@ -21,6 +22,8 @@ DECLARE
     _written record;
     _replaceable text[] := _ids;
     _keys bigint[];
+    _expired bigint[];
+    _now timestamptz;
     _edited bigint[] := '{}';
 BEGIN
     IF _request IS NOT NULL THEN
@@ -40,6 +43,12 @@ BEGIN
     END IF;
     SELECT model, width, version INTO _corpus FROM vendostore_corpora
     WHERE shard = _shard AND id = _corpus_key FOR NO KEY UPDATE;
+    _now := clock_timestamp();
+    _expired := vendostore_find_expired_entries(_shard, _corpus_key, _ids, NULL);
+    IF _expired IS NOT NULL THEN
+        _floor := vendostore_drop_entries(_shard, _session, _corpus_key, _expired);
+        SELECT model, width, version INTO _corpus FROM vendostore_corpora WHERE shard = _shard AND id = _corpus_key;
+    END IF;
 
     IF cardinality(_owners) > 0 AND (_corpus.model, _corpus.width) <> (_model, _width) THEN
         IF _corpus.model = _own_model AND _model <> _own_model THEN
@@ -57,14 +66,18 @@ BEGIN
     IF stored_model IS NULL THEN
         FOR _written IN
             INSERT INTO vendostore_entries AS e
-                (shard, corpus_id, public_id, position, version, revision, content, metadata, identity_digest, indexed)
+                (shard, corpus_id, public_id, position, version, revision, content, metadata, identity_digest, indexed,
+                created_at, updated_at, payload, ttl_seconds, expires_at)
             SELECT _shard, _corpus_key, n.id, _corpus.version + n.place, _corpus.version + n.place, _floor + 1,
-                n.content, n.metadata, n.digest, n.indexed = 1
-            FROM unnest(_ids, _contents, _metadata, _digests, _indexed)
-                WITH ORDINALITY AS n (id, content, metadata, digest, indexed, place)
+                n.content, n.metadata, n.digest, n.indexed = 1,
+                _now, _now, n.payload, n.ttl, _now + make_interval(secs => n.ttl)
+            FROM unnest(_ids, _contents, _metadata, _digests, _indexed, _payloads, _ttls::float8[])
+                WITH ORDINALITY AS n (id, content, metadata, digest, indexed, payload, ttl, place)
             ON CONFLICT (corpus_id, public_id, shard) WHERE public_id IS NOT NULL DO UPDATE SET
                 revision = e.revision + 1, version = excluded.version, content = excluded.content,
-                metadata = excluded.metadata, identity_digest = excluded.identity_digest, indexed = excluded.indexed
+                metadata = excluded.metadata, identity_digest = excluded.identity_digest, indexed = excluded.indexed,
+                updated_at = excluded.updated_at, payload = excluded.payload, ttl_seconds = excluded.ttl_seconds,
+                expires_at = excluded.expires_at
             RETURNING e.id, e.position, e.version, e.revision
         LOOP
             _keys[_written.version - _corpus.version] := _written.id;

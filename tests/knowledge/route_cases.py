@@ -6,6 +6,7 @@ from tests.support.routes import SECRET, RouteCase
 def seed_session(store, ids):
     metadata = {"identity_key": "key", "tool_name": SECRET}
     store.knowledge.put(ids["session_id"], SECRET, metadata, id=ids["entry_id"], embedding=[1, 0])
+    store.knowledge.put(ids["session_id"], "", metadata, id="folder:entry", ttl_seconds=600)
 
 
 def read_session(store, ids):
@@ -39,6 +40,8 @@ CASES = [
     session("PUT", ENTRY, ("read", "write"), body={"content": "new", "embedding": [0, 1]}),
     session("DELETE", ENTRY, ("write",)),
     session("POST", f"{SESSION}/search", ("read",), body={"embedding": [1, 0]}),
+    session("POST", f"{SESSION}/refresh", ("write",), body={"ids": ["folder:entry"]}),
+    session("GET", f"{SESSION}/folders", ("read",)),
     session("POST", f"{SESSION}/warm", ("read",)),
     session("GET", f"{SESSION}/artifacts", ("read",)),
     session("GET", f"{SESSION}/artifacts/latest", ("read",), query={"identity_key": "key"}),

@@ -2,6 +2,7 @@
 
 import hashlib
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args, get_type_hints
 
@@ -12,7 +13,9 @@ from vendostore.contract.knowledge import EntryMetadata, NewEntry, SearchMode
 from vendostore.contract.limits import Limits
 from vendostore.contract.vectors import Vectors, unit_vector
 
-_ENTRY_KEYS = tuple(NewEntry.__annotations__)
+ALL_KEYS = tuple(NewEntry.__annotations__)
+# A backend that keeps no payloads and no lifetimes must refuse them, not drop them.
+_BASIC_KEYS = tuple(key for key in ALL_KEYS if key not in ("payload", "ttl_seconds"))
 _METADATA_TYPES = {key: get_args(hint) or (hint,) for key, hint in get_type_hints(EntryMetadata).items()}
 _TYPE_NAMES = {str: "a string", int: "an integer"}
 _MAX_QUERY_LENGTH = 10_000
@@ -20,7 +23,7 @@ _MAX_QUERY_LENGTH = 10_000
 
 @dataclass(frozen=True, slots=True)
 class CheckedEntry:
-    """`content` and `metadata` are JSON text. `text` is a cleaned copy to rank, or empty for no ranking."""
+    """`content`, `metadata` and `payload` are JSON text. `text` is a cleaned copy to rank, if any."""
 
     id: str
     content: str
@@ -29,6 +32,8 @@ class CheckedEntry:
     index: bool
     text: str
     vector: Vectors | None
+    payload: str | None = None
+    ttl_seconds: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,16 +48,20 @@ class CheckedSearch:
     min_score: float | None
 
 
-def check_entries(entries: object, limits: Limits, seed: str | None = None) -> list[CheckedEntry]:
+def check_entries(
+    entries: object, limits: Limits, seed: str | None = None, keys: Sequence[str] = _BASIC_KEYS
+) -> list[CheckedEntry]:
     """Missing ids are minted from `seed`, if given, so that every try of one request is told the same."""
     batch = fields.check_batch(entries, "entries", limits)
-    checked = [check_entry(entry, f"entries[{at}]", limits, seed) for at, entry in enumerate(batch)]
+    checked = [check_entry(entry, f"entries[{at}]", limits, seed, keys) for at, entry in enumerate(batch)]
     fields.check_distinct([entry.id for entry in checked], "entries")
     return checked
 
 
-def check_entry(entry: object, field: str, limits: Limits, seed: str | None = None) -> CheckedEntry:
-    given = fields.check_keys(entry, field, _ENTRY_KEYS, ("content",))
+def check_entry(
+    entry: object, field: str, limits: Limits, seed: str | None = None, keys: Sequence[str] = ALL_KEYS
+) -> CheckedEntry:
+    given = fields.check_keys(entry, field, keys, ("content",))
     prefix = f"{field}." if field else ""
     entry_id, metadata, embedding = given.get("id"), given.get("metadata"), given.get("embedding")
     content = codec.encode(
@@ -63,6 +72,9 @@ def check_entry(entry: object, field: str, limits: Limits, seed: str | None = No
         _check_metadata_type(key, value, prefix)
     index = fields.check_bool(given.get("index", True), prefix + "index")
     vector = None if embedding is None else unit_vector(embedding, prefix + "embedding", limits)
+    payload, ttl = given.get("payload"), given.get("ttl_seconds")
+    if payload is not None:
+        payload = codec.encode(fields.check_object(payload, prefix + "payload"), prefix + "payload", limits)
     # Passages are offsets into the content as it is read back. NUL and surrogates are escapes in its JSON.
     text = fields.storable(codec.decode(content)) if "\\u" in content else given["content"]
     return CheckedEntry(
@@ -73,6 +85,8 @@ def check_entry(entry: object, field: str, limits: Limits, seed: str | None = No
         index=index,
         text=text if index and not text.isspace() else "",
         vector=vector,
+        payload=payload,
+        ttl_seconds=None if ttl is None else fields.check_ttl(ttl),
     )
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -16,6 +16,7 @@ from vendostore.contract.limits import Limits
 from vendostore.contract.twins import twin
 
 SearchMode = Literal["hybrid", "vector", "keyword"]
+ScanOrder = Literal["oldest", "latest"]
 
 
 class EntryMetadata(TypedDict, total=False):
@@ -50,6 +51,8 @@ class NewEntry(TypedDict):
     metadata: NotRequired[Metadata | None]
     embedding: NotRequired[Sequence[float] | None]
     index: NotRequired[bool]
+    payload: NotRequired[JsonObject | None]
+    ttl_seconds: NotRequired[float | None]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -62,13 +65,16 @@ class WrittenEntry:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Entry:
-    """A piece of text on a blackboard."""
+    """A piece of text on a blackboard. `updated_at` is None only from a backend that does not record it."""
 
     id: str
     content: str
     metadata: JsonObject
     revision: int
     created_at: datetime
+    updated_at: datetime | None = field(default=None, repr=False)
+    ttl_seconds: float | None = field(default=None, repr=False)
+    payload: JsonObject | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -89,6 +95,14 @@ class Artifact:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Folder:
+    """What some ids have before their first colon, with the metadata of the one that sorts first."""
+
+    name: str
+    metadata: JsonObject
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Usage:
     """What one call spent on embedding. A reply's `usage` is null if nothing was embedded."""
 
@@ -103,6 +117,10 @@ class CallOptions:
     """`request_logger` is called with the `Usage` of each call that embeds, before that call returns."""
 
     request_logger: Callable[[Usage], object] | None = None
+
+
+def check_prefix(prefix: object) -> str:
+    return "" if prefix == "" else check_name(prefix, "prefix")
 
 
 def identity_key(tool_name: str, arguments: Mapping[str, Any]) -> str:
@@ -209,6 +227,53 @@ class KnowledgeBackend(ABC):
 class Knowledge(KnowledgeBackend):
     """A subject's blackboards, with entries by id."""
 
+    def put(
+        self,
+        session_id: str,
+        content: str,
+        metadata: Metadata | None = None,
+        *,
+        id: str | None = None,
+        embedding: Sequence[float] | None = None,
+        index: bool = True,
+        payload: JsonObject | None = None,
+        ttl_seconds: float | None = None,
+        options: CallOptions | None = None,
+    ) -> WrittenEntry:
+        """Store an entry, searchable on every worker once this returns.
+
+        A known `id` replaces that entry, which keeps its place and creation time. `embedding` is your
+        own vector for the whole content. With `index=False` the entry is listed but never ranked.
+        `payload` comes back with the entry, and is neither ranked nor filtered. The entry expires
+        `ttl_seconds` after its last write or `refresh`.
+        """
+        entry = NewEntry(id=id, content=content, metadata=metadata, embedding=embedding, index=index)
+        entry |= {"payload": payload, "ttl_seconds": ttl_seconds}
+        return self.put_many(session_id, [entry], options=options)[0]
+
+    @abstractmethod
+    def scan(
+        self,
+        session_id: str,
+        filter: Filter | None = None,
+        *,
+        prefix: str = "",
+        order: ScanOrder = "oldest",
+        limit: int | None = None,
+    ) -> list[Entry]:
+        """The entries that pass `filter` and whose ids start with `prefix`: all, or the first `limit`.
+
+        `oldest` is the order of first writing, and `latest` starts with the entry that was written last.
+        """
+
+    @abstractmethod
+    def list_folders(self, session_id: str, *, prefix: str = "") -> list[Folder]:
+        """One item for each start that ids share up to their first colon, if it begins with `prefix`."""
+
+    @abstractmethod
+    def refresh(self, session_id: str, ids: Sequence[str]) -> None:
+        """Start the `ttl_seconds` of these entries again. One that has expired stays expired."""
+
     @abstractmethod
     def get(self, session_id: str, entry_id: str) -> Entry | None:
         """The entry, or None."""
@@ -226,7 +291,7 @@ class Knowledge(KnowledgeBackend):
         expected_revision: int | None = None,
         options: CallOptions | None = None,
     ) -> Entry:
-        """Give an entry new content. `metadata` and `index` stay as they are unless given.
+        """Give an entry new content. Its payload and TTL stay, as do `metadata` and `index` unless given.
 
         With `expected_revision` the edit lands only on that revision. Without, an absent entry is created.
         A vector of your own stays while the content does; new content needs a new `embedding`.
@@ -236,6 +301,10 @@ class Knowledge(KnowledgeBackend):
     def delete(self, session_id: str, entry_id: str) -> None:
         """Remove the entry, if it is there."""
 
+    aput = twin(put, "indexing")  # type: ignore[arg-type]
+    ascan = twin(scan)  # type: ignore[arg-type]
+    alist_folders = twin(list_folders)
+    arefresh = twin(refresh)
     aget = twin(get)
     aupdate = twin(update, "indexing")
     adelete = twin(delete)

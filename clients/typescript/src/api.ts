@@ -147,12 +147,59 @@ export type RunSummary = {
   paused_at: string;
 };
 
+export type Blob = { key: string; data: string; needs: string[] };
+
+export type TaskWrite = {
+  namespace: string;
+  checkpoint_id: string;
+  task_id: string;
+  task_path: string;
+  index: number;
+  channel: string;
+  data: string;
+  needs: string[];
+};
+
+export type Checkpoint = {
+  namespace: string;
+  id: string;
+  parent_id: string | null;
+  run_id: string | null;
+  channels: string[];
+  builds_on_parent: boolean;
+  data: string;
+  needs: string[];
+};
+
+export type Conversation = {
+  at: string;
+  after: string | null;
+  whole: boolean;
+  messages: JsonObject[];
+  removed: string[];
+};
+
+export type SavedWrite = { task_id: string; channel: string; data: string };
+
+export type SavedCheckpoint = {
+  namespace: string;
+  id: string;
+  parent_id: string | null;
+  data: string;
+  writes: SavedWrite[];
+};
+
+export type Ancestor = { id: string; data: string | null; writes: SavedWrite[] };
+
 export type Hit = {
   id: string;
   content: string;
   metadata: JsonObject;
   revision: number;
   created_at: string;
+  updated_at: string | null;
+  ttl_seconds: number | null;
+  payload: JsonObject | null;
   score: number;
   passage: string;
 };
@@ -184,6 +231,8 @@ export type NewEntry = {
   metadata?: JsonObject | EntryMetadata | null;
   embedding?: number[] | null;
   index?: boolean;
+  payload?: JsonObject | null;
+  ttl_seconds?: number | null;
 };
 
 export type WrittenEntry = { id: string; revision: number };
@@ -194,7 +243,12 @@ export type Entry = {
   metadata: JsonObject;
   revision: number;
   created_at: string;
+  updated_at: string | null;
+  ttl_seconds: number | null;
+  payload: JsonObject | null;
 };
+
+export type Folder = { name: string; metadata: JsonObject };
 
 export type Artifact = { identity_key: string; tool_name: string | null; created_at: string };
 
@@ -272,6 +326,7 @@ export class StoreApi extends Remote {
   readonly sessions = new SessionsApi(this.http);
   readonly threads = new ThreadsApi(this.http);
   readonly runs = new RunsApi(this.http);
+  readonly checkpoints = new CheckpointsApi(this.http);
   readonly knowledge = new KnowledgeApi(this.http);
   readonly tools = new ToolsApi(this.http);
   readonly elicitation = new ElicitationApi(this.http);
@@ -652,6 +707,110 @@ export class RunsApi extends Remote {
   }
 }
 
+export class CheckpointsApi extends Remote {
+  /** Store all of this or nothing, creating the thread if needed, with `ttl_seconds`. */
+  save(
+    threadId: string,
+    fields?: {
+      blobs?: readonly Blob[];
+      writes?: readonly TaskWrite[];
+      checkpoint?: Checkpoint | null;
+      conversation?: Conversation | null;
+      labels?: object | null;
+      ttl_seconds?: number | null;
+    },
+    options?: CallOptions,
+  ): Promise<{ is_behind: boolean }> {
+    return this.http.call(
+      { method: "PUT", path: "/threads/{thread_id}/checkpoints", repeatable: true },
+      [threadId],
+      fields,
+      options,
+    );
+  }
+
+  /** Checkpoints with their writes, newest first, of one namespace or of all. */
+  list(
+    threadId: string,
+    fields?: { namespace?: string; id?: string; before?: string; limit?: number; cursor?: string },
+    options?: CallOptions,
+  ): Pages<SavedCheckpoint> {
+    return this.http.pages(
+      { method: "GET", path: "/threads/{thread_id}/checkpoints", repeatable: true },
+      [threadId],
+      fields,
+      options,
+    );
+  }
+
+  /** These blobs and all that they need, short of the `known` ones. Ask again for what did not fit. */
+  readBlobs(
+    threadId: string,
+    fields: { keys: readonly string[]; known?: readonly string[] },
+    options?: CallOptions,
+  ): Promise<Blob[]> {
+    return this.http.call(
+      { method: "POST", path: "/threads/{thread_id}/checkpoints/blobs", repeatable: true, under: "items" },
+      [threadId],
+      fields,
+      options,
+    );
+  }
+
+  /** From a checkpoint's parent back to where each channel has a value, with the writes to them. */
+  ancestors(
+    threadId: string,
+    fields: { namespace: string; id: string; channels: readonly string[] },
+    options?: CallOptions,
+  ): Promise<Ancestor[]> {
+    return this.http.call(
+      {
+        method: "POST",
+        path: "/threads/{thread_id}/checkpoints/ancestors",
+        repeatable: true,
+        under: "items",
+      },
+      [threadId],
+      fields,
+      options,
+    );
+  }
+
+  /** Copy the checkpoints, messages and TTL to a new thread, whose metadata is `labels`. */
+  copy(
+    threadId: string,
+    fields: { new_id: string; labels?: object | null },
+    options?: CallOptions,
+  ): Promise<void> {
+    return this.http.call(
+      { method: "POST", path: "/threads/{thread_id}/checkpoints/copy", repeatable: false },
+      [threadId],
+      fields,
+      options,
+    );
+  }
+
+  /** Keep only the latest checkpoint of each namespace. */
+  prune(threadId: string, options?: CallOptions): Promise<void> {
+    return this.http.call(
+      { method: "POST", path: "/threads/{thread_id}/checkpoints/prune", repeatable: true },
+      [threadId],
+      {},
+      options,
+    );
+  }
+
+  /** Remove these runs' checkpoints, and return the ids of the threads that had any. */
+  deleteRuns(fields: { run_ids: readonly string[] }, options?: CallOptions): Promise<string[]> {
+    return this.http.call(
+      { method: "POST", path: "/checkpoints/delete-runs", repeatable: true, under: "items" },
+      [],
+      fields,
+      options,
+    );
+  }
+}
+
 export class KnowledgeApi extends Remote {
   /** The best `k` of the entries that pass `filter`, best first, ranked exactly. */
   semanticQuery(
@@ -688,10 +847,16 @@ export class KnowledgeApi extends Remote {
     );
   }
 
-  /** Every entry that passes `filter`, in the order in which they were first written. */
+  /** The entries that pass `filter` and whose ids start with `prefix`: all, or the first `limit`. */
   scan(
     sessionId: string,
-    fields?: { filter?: object; limit?: number; cursor?: string },
+    fields?: {
+      filter?: object;
+      prefix?: string;
+      order?: "oldest" | "latest";
+      limit?: number;
+      cursor?: string;
+    },
     options?: CallOptions,
   ): Pages<Entry> {
     return this.http.pages(
@@ -727,7 +892,7 @@ export class KnowledgeApi extends Remote {
     );
   }
 
-  /** Give an entry new content. `metadata` and `index` stay as they are unless given. */
+  /** Give an entry new content. Its payload and TTL stay, as do `metadata` and `index` unless given. */
   update(
     sessionId: string,
     entryId: string,
@@ -754,6 +919,30 @@ export class KnowledgeApi extends Remote {
       { method: "DELETE", path: "/sessions/{session_id}/entries/{entry_id}", repeatable: false },
       [sessionId, entryId],
       {},
+      options,
+    );
+  }
+
+  /** Start the `ttl_seconds` of these entries again. One that has expired stays expired. */
+  refresh(sessionId: string, fields: { ids: readonly string[] }, options?: CallOptions): Promise<void> {
+    return this.http.call(
+      { method: "POST", path: "/sessions/{session_id}/refresh", repeatable: true },
+      [sessionId],
+      fields,
+      options,
+    );
+  }
+
+  /** One item for each start that ids share up to their first colon, if it begins with `prefix`. */
+  listFolders(
+    sessionId: string,
+    fields?: { prefix?: string; limit?: number; cursor?: string },
+    options?: CallOptions,
+  ): Pages<Folder> {
+    return this.http.pages(
+      { method: "GET", path: "/sessions/{session_id}/folders", repeatable: true },
+      [sessionId],
+      fields,
       options,
     );
   }

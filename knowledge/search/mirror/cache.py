@@ -122,6 +122,7 @@ def _refresh(slot: _Slot, place: Place) -> Current | None:
         return None
 
     key, size, all_keys, epoch, version, model, width, usable = found[0][:8]
+    expired = found[0][-1]
     if size > max_size:
         slot.replica = None
     if usable:
@@ -131,6 +132,7 @@ def _refresh(slot: _Slot, place: Place) -> Current | None:
             # Put back only once it is whole again.
             slot.replica = None
             replica.apply(version, all_keys, found[1:])
+        replica.expired = expired
         slot.replica, slot.corpus_size, slot.too_big = replica, size, None
     return Current(key, Space(model, width), replica if usable else None) if size else None
 

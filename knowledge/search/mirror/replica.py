@@ -25,6 +25,8 @@ class Replica:
         self.version = -1
         # Of all rows, the dead included, in the units of the corpus's own size.
         self.row_size = 0
+        # Keys to skip in the next search. They are not marked dead: a refresh may have been under way.
+        self.expired: bytes | None = None
         self._width = width
         self._vectors = Growing(np.float32, width)
         self._entry_keys = Growing(np.int64)
@@ -62,6 +64,9 @@ class Replica:
 
     def search(self, query: Query) -> list[Found]:
         mask = self._alive.values if self._has_dead else None
+        if self.expired:
+            live = ~np.isin(self._entry_keys.values, np.frombuffer(self.expired, ">i8"))
+            mask = live if mask is None else mask & live
         for passing in self._columns.passing(query.conditions, self._owners):
             mask = passing if mask is None else mask & passing
         rows = self._candidates(query, mask)
@@ -87,7 +92,7 @@ class Replica:
 
     def _add(self, passages: Sequence[tuple[Any, ...]]) -> None:
         keys, sizes, vectors, _, _, _, _, _, starts, stops, lengths, terms, *_ = zip(*passages, strict=True)
-        entries = {row[0]: Stored.from_row(*row[12:]) for row in passages if row[13] is not None}
+        entries = {row[0]: Stored.from_row(*row[12:-1]) for row in passages if row[13] is not None}
         for row, key in enumerate(keys, len(self._owners)):
             self._rows_of.setdefault(key, []).append(row)
         if self._width:

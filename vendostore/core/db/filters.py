@@ -35,7 +35,7 @@ def _clause(operator: str, operand: Any, value: str, given: str) -> str:
         return f"{value} @> {given}"
     if operator in ("$in", "$nin"):
         # An array contains a scalar that it holds, but also any array made of its elements.
-        among = f"(jsonb_typeof({value}) <> 'array' AND {given} @> {value})"
+        among = f"({given} @> {value} AND jsonb_typeof({value}) <> 'array')"
         return among if operator == "$in" else f"{among} IS NOT TRUE"
     comparison = _COMPARISONS[operator]
     if isinstance(operand, str):
