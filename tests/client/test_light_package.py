@@ -20,7 +20,7 @@ IMPORT_NAMES = {
     "langchain-core": {"langchain_core"},
     "langgraph": {"langgraph", "langchain_core", "ormsgpack", "pydantic_core"},
     "openai-agents": {"agents", "pydantic_core"},
-    "pydantic-ai-slim": {"pydantic_ai", "pydantic_core"},
+    "pydantic-ai-slim": {"pydantic", "pydantic_ai", "pydantic_core"},
 }
 # The modules that need an extra. All others must do without.
 EXTRAS = {

@@ -11,6 +11,7 @@ NEWER = re.compile(
     r", (approver|thread_id|context|input_schema|reason|person|original_input)=None"
     r"|, edited=False|, run_status=(None|'\w+')"
     r"|, message_count=\d+, preview=('[^']*'|\"[^\"]*\")"
+    r"|, updated_at=(None|datetime\.datetime\([^)]*\)), ttl_seconds=None, payload=None"
     r"|(?<=\}), created_at=(None|datetime\.datetime\([^)]*\))"
 )
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NotRequired, TypedDict
 
@@ -72,9 +72,9 @@ class Entry:
     metadata: JsonObject
     revision: int
     created_at: datetime
-    updated_at: datetime | None = field(default=None, repr=False)
-    ttl_seconds: float | None = field(default=None, repr=False)
-    payload: JsonObject | None = field(default=None, repr=False)
+    updated_at: datetime | None = None
+    ttl_seconds: float | None = None
+    payload: JsonObject | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
