@@ -4,6 +4,7 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 from django.db import transaction
 
@@ -13,7 +14,7 @@ from tests.support.queries import round_trips
 from tests.support.waiting import race, wait_until
 from threads.streams.models import Stream, StreamChunk
 from threads.streams.tails import INBOX_BYTES, tails
-from vendostore.contract.errors import AlreadyExists, LimitExceeded, NotFound, StreamClosed
+from vendostore.contract.errors import AlreadyExists, LimitExceeded, NotFound, StreamClosed, VendostoreError
 from vendostore.contract.limits import Limits
 from vendostore.core.waiting.hub import hub
 
@@ -153,6 +154,104 @@ def test_of_two_writers_of_one_reply_only_one_is_heard(streams):
     assert items_of(streams.follow("s")) == [winner, winner]
 
 
+def test_a_loop_that_shuts_down_lets_its_writer_send_the_rest_and_close(streams):
+    async def reply(written):
+        async with streams.awriter("s") as writer:
+            await writer.write("half")
+            written.set()
+            await asyncio.Event().wait()
+
+    async def main():
+        written = asyncio.Event()
+        task = asyncio.create_task(reply(written))
+        await written.wait()
+        return task
+
+    with ThreadPoolExecutor() as background:
+        assert background.submit(asyncio.run, main()).result(30).cancelled()
+    chunk = streams.read("s")
+    assert (chunk.items, chunk.closed) == (["half"], True)
+
+
+async def test_a_writer_that_is_used_again_is_refused_and_swallows_nothing(streams):
+    blocking, awaited = streams.writer("s"), streams.awriter("t")
+    with blocking:
+        pass
+    async with awaited:
+        pass
+    streams.delete("s")
+    streams.delete("t")
+    with pytest.raises(RuntimeError, match="new one"), blocking:
+        blocking.write("swallowed")
+    with pytest.raises(RuntimeError, match="new one"):
+        async with awaited:
+            await awaited.write("swallowed")
+
+
+def test_a_writer_leaves_its_streams_namesake_alone(streams):
+    with pytest.raises(NotFound, match="gone"), streams.writer("s") as writer:
+        writer.write("old")
+        writer.flush()
+        streams.delete("s")
+        streams.create("s")
+        writer.write("late")
+    chunk = streams.read("s")
+    assert (chunk.items, chunk.closed) == ([], False)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+async def test_a_reader_gets_whole_characters_from_bytes_that_are_cut_anywhere(streams, is_async):
+    streams.create("s", content_type="text/plain")
+    reader = streams.afollow("s") if is_async else streams.follow("s")
+    chunks, data = [], "a😀é".encode()
+    for part in (data[:3], data[3:6], data[6:]):
+        streams.append("s", part, content_type="text/plain")
+        chunks.append(await anext(reader) if is_async else next(reader))
+    await reader.aclose() if is_async else reader.close()
+    assert [chunk.text for chunk in chunks] == ["a", "😀", "é"]
+    assert streams.read("s", chunks[0].offset).text == "😀é"
+
+
+def test_a_reader_with_no_time_to_wait_gets_what_came_while_it_was_busy(streams):
+    streams.create("s")
+    streams.append("s", [1])
+    reader = streams.follow("s", timeout=0)
+    assert next(reader).items == [1]
+    streams.append("s", [2], close=True)
+    assert items_of(reader) == [2]
+
+
+def test_a_read_in_a_transaction_keeps_no_writer_waiting_and_still_renews_the_ttl(local, subject):
+    local.streams.create("s", ttl_seconds=3600)
+    local.streams.create("idle", ttl_seconds=3600)
+    expiry = Stream.objects.of(subject).filter(name="idle").values_list("expires_at", flat=True)
+    before = expiry.get()
+    with ThreadPoolExecutor() as background, transaction.atomic():
+        assert not local.streams.read("s") and not local.streams.read("idle")
+        background.submit(local.streams.append, "s", [1], close=True).result(10)
+        assert items_of(local.streams.follow("s")) == [1]
+    assert expiry.get() > before
+
+
+@pytest.mark.timeout(60)
+def test_a_writer_refuses_a_stream_that_its_callers_transaction_holds(local):
+    streams = local.streams
+    for name in ("appended", "deleted", "free"):
+        streams.create(name)
+    with transaction.atomic():
+        streams.create("created")
+        streams.append("appended", [1])
+        streams.delete("deleted")
+        for name in ("created", "appended", "deleted"):
+            with pytest.raises(RuntimeError, match="Commit first"):
+                streams.writer(name)
+        for name in ("free", "new"):
+            with streams.writer(name) as writer:
+                writer.write(name)
+        transaction.set_rollback(True)
+    assert streams.read("free").items + streams.read("new").items == ["free", "new"]
+
+
 def test_a_writer_that_is_not_exclusive_goes_on_after_another(streams):
     first = streams.writer("s").__enter__()
     first.write(1)
@@ -178,6 +277,20 @@ def test_lost_replies_neither_double_a_batch_nor_skip_a_chunk(server, service_ke
             assert next(reader).items == [number]
     proxy.close()
     assert local.streams.read("s").items == [0, 1]
+
+
+def test_get_gives_up_behind_a_proxy_that_refuses_only_head(remote, monkeypatch):
+    remote.streams.create("s")
+    send = httpx.Client.request
+
+    def request(client, method, url, **options):
+        if method == "HEAD":
+            return httpx.Response(404, request=httpx.Request(method, url))
+        return send(client, method, url, **options)
+
+    monkeypatch.setattr(httpx.Client, "request", request)
+    with pytest.raises(VendostoreError, match="answered 404"):
+        remote.streams.get("s")
 
 
 def test_an_append_is_one_round_trip_and_wakes_a_local_reader_with_its_data(local, monkeypatch):

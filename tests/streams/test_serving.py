@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import gzip
+import itertools
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -186,6 +188,26 @@ def test_a_page_of_another_origin_can_read_the_protocols_headers(start_server, s
         headers = api.get("/stream/s", headers={"Origin": origin}).headers
     exposed = headers["Access-Control-Expose-Headers"].lower().split(", ")
     assert {"stream-next-offset", "stream-up-to-date", "etag", "producer-epoch"} <= {*exposed}
+
+
+def test_events_cut_no_character_and_no_line_end_that_two_appends_share(api, local):
+    local.streams.create("s", content_type="text/plain")
+    with api.stream("GET", SSE) as reply:
+        lines, texts = reply.iter_lines(), []
+        list(itertools.takewhile(bool, lines))
+        for part in (b"a\r", b"\nb\xc3", b"\xa9"):
+            local.streams.append("s", part, content_type="text/plain")
+            data, _control = (list(itertools.takewhile(bool, lines)) for _ in range(2))
+            texts.append("\n".join(line.removeprefix("data:") for line in data[1:]))
+    assert texts == ["a", "\nb", "é"]
+
+
+def test_a_compressed_body_is_refused_and_not_stored_as_text(api, local):
+    local.streams.create("s", content_type="text/plain")
+    headers = {"Content-Type": "text/plain", "Content-Encoding": "gzip"}
+    refused = api.post("/stream/s", content=gzip.compress(b"hello"), headers=headers)
+    assert refused.json()["error"]["details"] == {"field": "Content-Encoding"}
+    assert not local.streams.read("s")
 
 
 def test_forks_and_subscriptions_are_refused_by_name(api, subject, stream):

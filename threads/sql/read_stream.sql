@@ -1,8 +1,9 @@
 -- The subject's live stream, and its whole chunks from the one that holds byte _position (null for the end), up to
--- the one that fills _page_bytes. It renews the TTL.
+-- the one that fills _page_bytes. With _renews, it renews the TTL.
 -- Lock: that of vendostore_renew_stream. Indexes: vendostore_streams_name, the chunks' primary key.
-CREATE FUNCTION vendostore_read_stream(_shard bigint, _subject text, _name text, _position bigint, _page_bytes bigint)
-RETURNS TABLE (
+CREATE FUNCTION vendostore_read_stream(
+    _shard bigint, _subject text, _name text, _position bigint, _page_bytes bigint, _renews boolean
+) RETURNS TABLE (
     stream_key bigint, content_type text, generation bigint, size bigint, closed boolean, ttl_seconds bigint,
     reaches bigint, data bytea
 ) LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
@@ -14,7 +15,7 @@ BEGIN
     IF NOT FOUND THEN
         RETURN;
     END IF;
-    IF ttl_seconds IS NOT NULL THEN
+    IF _renews AND ttl_seconds IS NOT NULL THEN
         PERFORM vendostore_renew_stream(_shard, stream_key, NULL);
     END IF;
 

@@ -16,7 +16,7 @@ from vendostore.contract.errors import (
     StreamClosed,
     invalid,
 )
-from vendostore.contract.stream_values import Append, Appended, check_append, media_type
+from vendostore.contract.stream_values import Append, Appended, check_append, media_type, offset_of
 from vendostore.core.conf import conf
 from vendostore.core.db import on_commit, rows, shard_of
 from vendostore.core.db.arrays import Array, of_bytes
@@ -77,7 +77,7 @@ def result(append: Append, outcome: Outcome) -> Appended:
     kind, producer = outcome.kind, append.producer
     if kind == "absent":
         raise content.no_such_stream()
-    offset = content.offset_of(outcome.generation, outcome.size)
+    offset = offset_of(outcome.generation, outcome.size)
     if kind in ("added", "repeated"):
         return Appended(offset, outcome.closed, kind == "added" and bool(append.data), outcome.producer_seq)
     if kind == "closed":

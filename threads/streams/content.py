@@ -20,10 +20,6 @@ class Place(NamedTuple):
     position: int | None
 
 
-def offset_of(generation: int, position: int) -> str:
-    return f"{generation:016d}_{position:016d}"
-
-
 def read_offset(offset: object) -> Place:
     if offset in (START, NOW):
         return Place(None, 0 if offset == START else None)

@@ -1,11 +1,9 @@
 """Chunks as server-sent events."""
 
 import base64
-import codecs
 
-from threads.streams import content
 from threads.streams.protocol import cursor_after
-from vendostore.contract.stream_values import Chunk, is_json
+from vendostore.contract.stream_values import Chunk, WholeText, is_json, is_text
 
 HEARTBEAT = b":\n\n"
 
@@ -14,11 +12,10 @@ class Events:
     """One connection's events. Each chunk makes a `data` event, unless it is empty, and a `control` event."""
 
     def __init__(self, content_type: str, cursor: int) -> None:
-        self._is_text = content_type.startswith("text/")
-        self._is_binary = not (self._is_text or is_json(content_type))
+        self._is_binary = not (is_text(content_type) or is_json(content_type))
         self._cursor = cursor_after(cursor)
-        # The start of a character whose end the next append may hold.
-        self._held = b""
+        # A CR LF that two appends share is one line end too.
+        self._whole = WholeText(joins_line_ends=True)
 
     def headers(self) -> dict[str, str]:
         return {
@@ -30,11 +27,10 @@ class Events:
         }
 
     def of(self, chunk: Chunk) -> bytes:
+        chunk = self._whole.of(chunk)
         data, offset = chunk.data if chunk else b"", chunk.offset
         if self._is_binary:
             data = base64.b64encode(data)
-        elif self._is_text:
-            data, offset = self._whole_characters(chunk)
         state = b'"streamClosed":true' if chunk.closed else b'"streamCursor":"%d"' % self._cursor
         if chunk.up_to_date:
             state += b',"upToDate":true'
@@ -45,13 +41,3 @@ class Events:
         lines = b"\n" + data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         lines = lines.replace(b"\n ", b"\n  ").replace(b"\n", b"\ndata:")
         return b"event: data%b\n\n%b" % (lines, control)
-
-    def _whole_characters(self, chunk: Chunk) -> tuple[bytes, str]:
-        data, end = self._held + chunk.data, (self._held + chunk.data[-3:])[-3:]
-        unfinished = len(end) - codecs.utf_8_decode(end, "ignore", chunk.closed)[1]
-        data, self._held = data[: len(data) - unfinished], data[len(data) - unfinished :]
-        if not unfinished:
-            return data, chunk.offset
-        generation, position = content.read_offset(chunk.offset)
-        assert generation is not None and position is not None
-        return data, content.offset_of(generation, position - unfinished)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from threads.streams import content
 from threads.streams.content import Place
 from threads.streams.tails import INBOX_BYTES, Key, News, Tail, tails
-from vendostore.contract.stream_values import Chunk
+from vendostore.contract.stream_values import Chunk, offset_of
 from vendostore.contract.streams import Feed
 from vendostore.contract.twins import in_thread
 
@@ -41,6 +41,8 @@ class Follower(Feed):
         self._expected = (0, False)
         # The bytes that follow our place, as far as they were handed to us.
         self._inbox = b""
+        # Whether nothing has been returned since the last read.
+        self._is_fresh = False
         self._wake: Callable[[], object] | None = None
 
     def next(self, seconds: float) -> Chunk:
@@ -93,8 +95,11 @@ class Follower(Feed):
             )
             if position < size and not self._inbox:
                 return None
+            # With no time to wait we join no tail, so only the database can say that nothing is new.
+            if now >= deadline and not (tail or self._is_fresh or closed):
+                return None
             if self._inbox or closed or now >= deadline:
-                data, self._inbox = self._inbox, b""
+                data, self._inbox, self._is_fresh = self._inbox, b"", False
                 self._place = Place(page.generation, position + len(data))
                 return _chunk(page, data, position + len(data), size, closed)
             if tail is None:
@@ -105,7 +110,7 @@ class Follower(Feed):
 
     def _accept(self, page: Page) -> None:
         with tails.lock:
-            self._page, self._inbox = page._replace(data=b""), page.data
+            self._page, self._inbox, self._is_fresh = page._replace(data=b""), page.data, True
             self._place = Place(page.generation, page.reaches - len(page.data))
             if tail := self._tail:
                 tail.is_gone = False
@@ -127,7 +132,7 @@ def _chunk(page: Page, data: bytes, reaches: int, size: int, closed: bool) -> Ch
     return Chunk(
         data=content.from_stored(data, page.content_type),
         content_type=page.content_type,
-        offset=content.offset_of(page.generation, reaches),
+        offset=offset_of(page.generation, reaches),
         up_to_date=reaches >= size,
         closed=closed and reaches >= size,
     )

@@ -86,6 +86,8 @@ def check_supported(request: Request) -> None:
         raise MethodNotAllowed(f"This route takes {', '.join(METHODS)}.")
     if request.method == "PUT" and any(name in request.headers for name in _FORK_HEADERS):
         raise Unsupported("This server does not fork streams. Read the source, and append to a new stream.")
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise invalid("Content-Encoding", "is not supported: readers would get the encoded bytes")
 
 
 def answer(store: StreamStore, request: Request, body: bytes, url: str) -> Reply:

@@ -24,26 +24,30 @@ from vendostore.contract.stream_values import (
     check_stream_name,
     is_json,
     media_type,
+    offset_of,
 )
+from vendostore.contract.stream_writers import StreamWriter
 from vendostore.contract.streams import Feed, Streams
+from vendostore.contract.twins import executor
 from vendostore.core.auth.principals import Store, operation
 from vendostore.core.conf import conf
-from vendostore.core.db import on_commit, release, rows
+from vendostore.core.db import borrowing, connection, in_transaction, on_commit, release, rows
 from vendostore.core.http.payloads import payload_rows
 
 # A read ends with the append that fills this.
 _PAGE_BYTES = 128 * KIB
 
-_NAMED = "shard = %(shard)s AND subject = %(subject)s AND name = %(name)s"
+NAMED = "shard = %(shard)s AND subject = %(subject)s AND name = %(name)s"
 _LIVE = "(expires_at IS NULL OR expires_at > statement_timestamp())"
 _CREATE = """SELECT * FROM vendostore_create_stream(
     %(shard)s, %(subject)s, %(name)s, %(content_type)s, %(ttl_seconds)s, %(expires_at)s, %(closed)s,
     %(data)b)"""
 _GET = f"""SELECT content_type, generation, size, closed, ttl_seconds, expires_at FROM vendostore_streams
-WHERE {_NAMED} AND {_LIVE}"""
+WHERE {NAMED} AND {_LIVE}"""
 _READ = f"""SELECT * FROM vendostore_read_stream(
-    %(shard)s, %(subject)s, %(name)s, %(position)s, {_PAGE_BYTES})"""
-_DELETE = f"""DELETE FROM vendostore_streams WHERE {_NAMED} AND {_LIVE}
+    %(shard)s, %(subject)s, %(name)s, %(position)s, {_PAGE_BYTES}, %(renews)s)"""
+_RENEW = "SELECT vendostore_renew_stream(%(shard)s, %(key)s, NULL)"
+_DELETE = f"""DELETE FROM vendostore_streams WHERE {NAMED} AND {_LIVE}
 RETURNING shard, id, followed_until > statement_timestamp()"""
 
 
@@ -103,6 +107,22 @@ class StreamStore(Store, Streams):
         self.reach(name, "read")
         return Follower(functools.partial(self._read_page, name), content.read_offset(offset))
 
+    def writer(
+        self, name: str, *, content_type: str = JSON, ttl_seconds: int | None = None, exclusive: bool = True
+    ) -> StreamWriter:
+        if in_transaction() and self._has_uncommitted_change(name):
+            raise RuntimeError(
+                "This transaction has changed the stream, and a writer would wait for it for ever. "
+                "Commit first, or leave the stream to the writer."
+            )
+        return super().writer(name, content_type=content_type, ttl_seconds=ttl_seconds, exclusive=exclusive)
+
+    def _has_uncommitted_change(self, name: str) -> bool:
+        """Streams only move on, so another connection's view between two equal ones of ours must match."""
+        look = functools.partial(borrowing(rows), _GET, self.reach(name, "write"))
+        before, committed = look(), executor("plain").submit(look).result()
+        return before != committed and before == look()
+
     @operation("write", on="stream")
     def delete(self, name: str) -> None:
         if not (found := rows(_DELETE, self.reach(name, "write"))):
@@ -122,11 +142,17 @@ class StreamStore(Store, Streams):
     @operation("read", on="stream")
     def _read_page(self, name: str, place: Place) -> Page:
         named = self.reach(name, "read")
-        if not (found := payload_rows(_READ, {**named, "position": place.position}, "data")):
+        # Renewing locks the row, and the caller's transaction would keep writers waiting for that lock.
+        renews = not connection().in_atomic_block
+        if not (
+            found := payload_rows(_READ, {**named, "position": place.position, "renews": renews}, "data")
+        ):
             raise content.no_such_stream()
         # A reader that goes on to wait inside a host's request would keep the connection.
         release()
         page = Page._make([(named["shard"], found[0][0]), *found[0][1:]])
+        if page.ttl_seconds and not renews:
+            on_commit(lambda: borrowing(rows)(_RENEW, {**named, "key": page.key[1]}))
         if place.generation not in (None, page.generation):
             gone = NotFound("The offset is of a stream that is gone. This one has only its name.")
             gone.http_status = 410
@@ -144,7 +170,7 @@ def _stream(name: str, row: Sequence[Any]) -> Stream:
     return Stream(
         name=name,
         content_type=content_type,
-        offset=content.offset_of(generation, size),
+        offset=offset_of(generation, size),
         closed=closed,
         ttl_seconds=ttl_seconds,
         expires_at=expires_at if ttl_seconds is None else None,

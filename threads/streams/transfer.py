@@ -2,13 +2,14 @@
 
 import base64
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 from django.db.models import F
 
 from threads.streams import content
 from threads.streams.models import Stream, StreamChunk, StreamProducer
+from threads.streams.store import NAMED
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyExists, invalid
 from vendostore.contract.fields import check_bool, check_int, check_text
@@ -33,6 +34,7 @@ WHERE {live("s")} ORDER BY s.id, c.reaches"""
 _EXPORT_PRODUCERS = f"""SELECT s.name AS stream, p.name AS id, p.epoch, p.seq
 FROM vendostore_streams s JOIN vendostore_stream_producers p ON p.shard = s.shard AND p.stream_id = s.id
 WHERE {live("s")} ORDER BY s.id, p.id"""
+_PARENT = f"SELECT id, content_type FROM vendostore_streams WHERE {NAMED}"
 
 
 def export(subject: str, write: Write) -> None:
@@ -88,16 +90,7 @@ def _load_producer(loading: Loading, record: JsonObject) -> None:
 
 
 def _parent(loading: Loading, record: JsonObject) -> tuple[Any, ...]:
-    return _find(loading, check_stream_name(record["stream"]))
-
-
-# As `loading.parent`, which takes only ids, and so no name with a slash.
-@lru_cache(1)
-def _find(loading: Loading, name: str) -> tuple[Any, ...]:
-    loading.flush()
-    if not (found := Stream.objects.of(loading.subject).filter(name=name).values_list("pk", "content_type")):
-        raise invalid("stream", f"names {name!r}, which no earlier line holds")
-    return found[0]
+    return loading.parent(_PARENT, record["stream"], "stream")
 
 
 def _extend(loading: Loading, batch: Sequence[Queued]) -> None:

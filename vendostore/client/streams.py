@@ -1,7 +1,6 @@
 """Streams over the Durable Streams protocol. A reader long-polls, which every host serves."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,7 +10,7 @@ import httpx
 from vendostore.client.decoding import read_reply
 from vendostore.client.operations import Remote
 from vendostore.client.transport import CONNECT_SECONDS, Transport
-from vendostore.contract.errors import NotFound, Unavailable, VendostoreError
+from vendostore.contract.errors import NotFound, VendostoreError
 from vendostore.contract.stream_values import (
     JSON,
     NOW,
@@ -30,6 +29,8 @@ from vendostore.contract.stream_values import (
 from vendostore.contract.streams import HOLD_SECONDS, Feed, Streams
 
 _POLL_TIMEOUT = httpx.Timeout(HOLD_SECONDS + 10, connect=CONNECT_SECONDS)
+# A HEAD can fail just before a GET succeeds, as when the stream is made between them.
+_HEAD_TRIES = 3
 
 
 class StreamsClient(Remote, Streams):
@@ -51,7 +52,10 @@ class StreamsClient(Remote, Streams):
         return _stream(name, self._send("PUT", target, headers))
 
     def get(self, name: str) -> Stream | None:
-        while not (reply := self._send("HEAD", _target(name))).is_success:
+        for _ in range(_HEAD_TRIES):
+            reply = self._http.send_raw("HEAD", _target(name), None, lambda reply: reply, repeatable=True)
+            if reply.is_success:
+                break
             # The refusal of a HEAD has no body to say why, and a mistyped URL must not read as no stream.
             try:
                 self.read(name, NOW)
@@ -59,9 +63,7 @@ class StreamsClient(Remote, Streams):
                 if "route" in error.details:
                     raise
                 return None
-            if reply.status_code != 404:
-                read_reply(reply)
-        return _stream(name, reply)
+        return _stream(name, _checked(reply))
 
     def read(self, name: str, offset: str = START) -> Chunk:
         return _chunk(self._send("GET", _target(name, offset=check_label(offset, "offset"))))
@@ -100,22 +102,7 @@ class StreamsClient(Remote, Streams):
         repeatable: bool = True,
     ) -> httpx.Response:
         given = {name: str(value) for name, value in (headers or {}).items() if value is not None}
-        exchange = _Exchange(self._http, content)
-        reply: httpx.Response = exchange.send(method, target, repeatable=repeatable, headers=given)
-        return reply
-
-
-class _Exchange(Transport):
-    """One request under the transport's rules for retries, whose body and reply are not JSON."""
-
-    def __init__(self, http: Transport, content: bytes) -> None:
-        self.connections, self.headers, self._content = http.connections, http.headers, content
-
-    def _send_once(self, method: str, target: str, content: bytes | None, headers: dict[str, str]) -> Any:
-        root, client = self.connections.root, self.connections.client
-        with _reaching(root):
-            reply = client.request(method, root + target, content=self._content, headers=headers)
-        return reply if method == "HEAD" and reply.is_client_error else _checked(reply)
+        return self._http.send_raw(method, target, content, _checked, repeatable=repeatable, headers=given)
 
 
 class _Polls(Feed):
@@ -124,12 +111,12 @@ class _Polls(Feed):
         self._async_client: httpx.AsyncClient | None = None
 
     def next(self, seconds: float) -> Chunk:
-        with _reaching(self._http.connections.root):
+        with self._http.connections.reaching():
             return self._advance(self._http.connections.client.get(**self._request(seconds)))
 
     async def anext(self, seconds: float) -> Chunk:
         self._async_client = self._async_client or httpx.AsyncClient(verify=self._http.connections.verify)
-        with _reaching(self._http.connections.root):
+        with self._http.connections.reaching():
             return self._advance(await self._async_client.get(**self._request(seconds)))
 
     def close(self) -> None:
@@ -150,14 +137,6 @@ class _Polls(Feed):
         chunk = _chunk(_checked(reply))
         self._offset = chunk.offset
         return chunk
-
-
-@contextlib.contextmanager
-def _reaching(root: str) -> Iterator[None]:
-    try:
-        yield
-    except httpx.RequestError as error:
-        raise Unavailable(f"{root} did not answer ({type(error).__name__}: {error}).") from error
 
 
 def _checked(reply: httpx.Response) -> httpx.Response:

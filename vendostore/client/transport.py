@@ -1,13 +1,14 @@
 """Sending requests: shared connections, and retries of only what is safe to repeat."""
 
+import contextlib
 import copy
 import random
 import re
 import threading
 import time
 import uuid
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -18,6 +19,8 @@ from vendostore.contract.errors import Busy, Unavailable, invalid
 from vendostore.contract.fields import check_number, check_subject
 from vendostore.contract.forks import PerProcess
 from vendostore.contract.wire import REQUEST_HEADER, SUBJECT_HEADER
+
+Result = TypeVar("Result")
 
 CONNECT_SECONDS = 5.0
 
@@ -61,6 +64,18 @@ class Connections(PerProcess):
                 self._client = httpx.Client(verify=self.verify, timeout=self.timeout, limits=_LIMITS)
             return self._client
 
+    @contextlib.contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Around a request, to turn the network's errors into the store's."""
+        try:
+            yield
+        except httpx.InvalidURL as error:
+            raise invalid("url", f"cannot be requested: {error}") from None
+        except httpx.RequestError as error:
+            effect = "" if isinstance(error, _NEVER_SENT) else " The request may have taken effect."
+            message = f"{self.root} did not answer ({type(error).__name__}: {error}).{effect}"
+            raise Unavailable(message) from error
+
     def close(self) -> None:
         with self._lock:
             client, self._client = self._client, None
@@ -92,12 +107,31 @@ class Transport:
         repeatable: bool = False,
         headers: Mapping[str, str] | None = None,
     ) -> Any:
-        """The decoded reply. A request that may have arrived is sent again only if it is `repeatable`."""
+        """The decoded reply to a JSON body."""
         content = None if body is None else encode_body(body)
+        return self.send_raw(method, target, content, read_reply, repeatable=repeatable, headers=headers)
+
+    def send_raw(
+        self,
+        method: str,
+        target: str,
+        content: bytes | None,
+        read: Callable[[httpx.Response], Result],
+        *,
+        repeatable: bool = False,
+        headers: Mapping[str, str] | None = None,
+    ) -> Result:
+        """What `read` makes of the reply. It must raise the store's refusals.
+
+        A request that may have arrived is sent again only if it is `repeatable`.
+        """
+        url, headers = self.connections.root + target, {**self.headers, **(headers or {})}
         pauses, deadline = iter(_RETRY_PAUSES), time.monotonic() + self.connections.seconds
         while True:
             try:
-                return self._send_once(method, target, content, {**self.headers, **(headers or {})})
+                with self.connections.reaching():
+                    reply = self.connections.client.request(method, url, content=content, headers=headers)
+                return read(reply)
             except Unavailable as error:
                 # A busy server has done nothing, and is worth waiting for as long as for a reply.
                 is_busy, asked = isinstance(error, Busy), error.details.get("retry_after", 0)
@@ -108,14 +142,3 @@ class Transport:
                     raise
                 pause = max(pause * random.uniform(0.75, 1.25), asked * random.uniform(1, 1.25))
             time.sleep(min(pause, left) if is_busy else pause)
-
-    def _send_once(self, method: str, target: str, content: bytes | None, headers: dict[str, str]) -> Any:
-        root = self.connections.root
-        try:
-            reply = self.connections.client.request(method, root + target, content=content, headers=headers)
-        except httpx.InvalidURL as error:
-            raise invalid("url", f"cannot be requested: {error}") from None
-        except httpx.RequestError as error:
-            effect = "" if isinstance(error, _NEVER_SENT) else " The request may have taken effect."
-            raise Unavailable(f"{root} did not answer ({type(error).__name__}: {error}).{effect}") from error
-        return read_reply(reply)

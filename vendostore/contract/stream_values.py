@@ -1,7 +1,8 @@
 """What goes into a stream and what comes out, and the checks that the store and the client share."""
 
+import codecs
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -38,7 +39,7 @@ class Stream:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Chunk:
-    """What one read gave: any number of whole appends. It is false if it holds none."""
+    """What one read gave: any number of appends. It is false if it holds none."""
 
     # Of a JSON stream, one array.
     data: bytes
@@ -63,6 +64,29 @@ class Chunk:
     @property
     def text(self) -> str:
         return self.data.decode()
+
+
+class WholeText:
+    """Keeps one reader's text from being cut inside a character, which an append of bytes can do.
+
+    An unfinished end waits for the next chunk, and the offset steps back to where that end starts.
+    """
+
+    def __init__(self, *, joins_line_ends: bool = False) -> None:
+        self._joins_line_ends, self._held = joins_line_ends, b""
+
+    def of(self, chunk: Chunk) -> Chunk:
+        if not is_text(chunk.content_type):
+            return chunk
+        data = self._held + chunk.data
+        held = len(data[-3:]) - codecs.utf_8_decode(data[-3:], "ignore", chunk.closed)[1]
+        if self._joins_line_ends and data.endswith(b"\r") and not chunk.closed:
+            held = 1
+        data, self._held = data[: len(data) - held], data[len(data) - held :]
+        if not held:
+            return replace(chunk, data=data)
+        generation, position = map(int, chunk.offset.split("_"))
+        return replace(chunk, data=data, offset=offset_of(generation, position - held))
 
 
 class Producer(NamedTuple):
@@ -94,6 +118,14 @@ class Appended(NamedTuple):
 
 def is_json(content_type: str) -> bool:
     return media_type(content_type) == JSON
+
+
+def is_text(content_type: str) -> bool:
+    return content_type.startswith("text/")
+
+
+def offset_of(generation: int, position: int) -> str:
+    return f"{generation:016d}_{position:016d}"
 
 
 def media_type(content_type: str) -> str:

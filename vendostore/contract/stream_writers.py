@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
-from vendostore.contract.errors import AlreadyExists, Invalid, SeqConflict, Unavailable, invalid
+from vendostore.contract.errors import AlreadyExists, Invalid, NotFound, SeqConflict, Unavailable, invalid
 from vendostore.contract.limits import KIB, MIB
 from vendostore.contract.stream_values import (
     Append,
@@ -53,6 +53,10 @@ class Batches:
         self._sending: Append | None = None
         self._give_up_at = 0.0
 
+    def check_unused(self) -> None:
+        if self.is_open or self.is_done:
+            raise RuntimeError("A writer serves one `with` block. Make a new one.")
+
     def add(self, value: object) -> None:
         self.raise_error()
         if not self.is_open:
@@ -96,6 +100,9 @@ class Batches:
             return _OUTAGE_PAUSE_SECONDS
         if isinstance(error, SeqConflict) and sent.seq:
             error = AlreadyExists("The stream has had another writer. Use a new name, or exclusive=False.")
+        elif isinstance(error, SeqConflict):
+            # Our batches leave no gap, so this stream has never seen the earlier ones.
+            error = NotFound("The writer's stream is gone. This one has only its name.")
         # What follows a refused batch must not be sent. If the data was at fault, readers are still freed.
         self.is_done = not (isinstance(error, Invalid) and sent.data)
         self.error, self.is_open, self._sending, self._unsent_bytes = self.error or error, False, None, 0
@@ -122,6 +129,7 @@ class StreamWriter:
 
     def __enter__(self) -> Self:
         batches = self._batches
+        batches.check_unused()
         # On another thread, since the sender could not see a stream in the caller's open transaction.
         executor("plain").submit(batches.streams.create, batches.name, **batches.settings).result()
         batches.is_open = True
@@ -177,9 +185,10 @@ class AsyncStreamWriter:
 
     async def __aenter__(self) -> Self:
         batches = self._batches
+        batches.check_unused()
         await batches.streams.acreate(batches.name, **batches.settings)
         batches.is_open = True
-        self._sender = asyncio.create_task(self._send_on())
+        self._start_sender()
         return self
 
     async def __aexit__(self, kind: object, *_: object) -> None:
@@ -201,22 +210,24 @@ class AsyncStreamWriter:
             self._changed.notify_all()
             await self._changed.wait_for(condition)
 
+    def _start_sender(self) -> None:
+        self._sender = asyncio.create_task(self._send_on())
+        self._sender.add_done_callback(self._replace_sender)
+
+    def _replace_sender(self, ended: "asyncio.Task[None]") -> None:
+        """A loop that shuts down cancels every task, and the block's end must still send the rest."""
+        if ended.cancelled() and not self._batches.is_done:
+            self._start_sender()
+
     async def _send_on(self) -> None:
         batches = self._batches
-        try:
-            while not batches.is_done:
-                await self._wait_until(batches.has_work)
-                batch, failure = batches.next(), None
-                try:
-                    await batches.streams.awrite(batches.name, batch)
-                except Exception as error:
-                    failure = error
-                pause = batches.settle(batch, failure)
-                await self._wait_until(lambda: True)
-                await asyncio.sleep(0 if batches.is_done else pause)
-        except asyncio.CancelledError:
-            # A loop that shuts down cancels every task, and the block's end must not wait for this one.
-            if not batches.is_done:
-                batches.error, batches.is_done = Unavailable("The writer was cancelled."), True
+        while not batches.is_done:
+            await self._wait_until(batches.has_work)
+            batch, failure = batches.next(), None
+            try:
+                await batches.streams.awrite(batches.name, batch)
+            except Exception as error:
+                failure = error
+            pause = batches.settle(batch, failure)
             await self._wait_until(lambda: True)
-            raise
+            await asyncio.sleep(0 if batches.is_done else pause)

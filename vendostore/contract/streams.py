@@ -11,7 +11,17 @@ from typing import Any
 
 from vendostore.contract.errors import Unavailable
 from vendostore.contract.fields import check_bool
-from vendostore.contract.stream_values import JSON, START, Append, Appended, Chunk, Producer, Stream, encode
+from vendostore.contract.stream_values import (
+    JSON,
+    START,
+    Append,
+    Appended,
+    Chunk,
+    Producer,
+    Stream,
+    WholeText,
+    encode,
+)
 from vendostore.contract.stream_writers import AsyncStreamWriter, Batches, StreamWriter
 from vendostore.contract.twins import twin
 from vendostore.contract.watches import check_timeout
@@ -120,7 +130,7 @@ class Streams(ABC):
 
         Raises `TimeoutError` if nothing arrives for `timeout` seconds, as when the writer has died.
         """
-        silence = _Silence(timeout)
+        silence, whole = _Silence(timeout), WholeText()
         with contextlib.closing(self.feed(name, offset)) as feed:
             while not silence.is_final:
                 try:
@@ -128,15 +138,15 @@ class Streams(ABC):
                 except Unavailable as error:
                     time.sleep(silence.pause_after(error))
                     continue
-                if chunk:
-                    yield chunk
+                if ready := whole.of(chunk):
+                    yield ready
                 silence.note(chunk)
 
     async def afollow(
         self, name: str, offset: str = START, *, timeout: float | None = 300
     ) -> AsyncGenerator[Chunk, None]:
         """As `follow`, holding no thread."""
-        silence = _Silence(timeout)
+        silence, whole = _Silence(timeout), WholeText()
         async with contextlib.aclosing(self.feed(name, offset)) as feed:
             while not silence.is_final:
                 try:
@@ -144,8 +154,8 @@ class Streams(ABC):
                 except Unavailable as error:
                     await asyncio.sleep(silence.pause_after(error))
                     continue
-                if chunk:
-                    yield chunk
+                if ready := whole.of(chunk):
+                    yield ready
                 silence.note(chunk)
 
     acreate = twin(create)

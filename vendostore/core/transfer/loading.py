@@ -9,7 +9,7 @@ from django.db.models import Model
 
 from vendostore.contract import wire
 from vendostore.contract.errors import AlreadyExists, invalid
-from vendostore.contract.fields import check_id
+from vendostore.contract.fields import check_name
 from vendostore.contract.limits import MIB
 from vendostore.core.db import owner, rows, shard_of
 
@@ -67,7 +67,7 @@ class Loading:
 
     def parent(self, sql: str, name: object, field: str) -> tuple[Any, ...]:
         """The row that `sql` finds for the owner and `%(name)s`. Runs of one name cost one query."""
-        wanted = sql, check_id(name, field)
+        wanted = sql, check_name(name, field)
         if self._parent is None or self._parent[0] != wanted:
             self.flush()
             found = rows(sql, {**owner(self.subject), "name": name})
