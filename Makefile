@@ -20,7 +20,7 @@ test-js: $(STREAM_TESTS)/node_modules/.installed build-js
 	$(BIN)/python -m tests.support.with_server --in $(STREAM_TESTS) \
 		--set VENDOSTORE_MAX_WAIT_SECONDS=2 --set VENDOSTORE_CORS_ORIGINS=https://example.com npm test
 	$(BIN)/python -m tests.support.with_server --in $(TYPESCRIPT) \
-		--set VENDOSTORE_MAX_WAIT_SECONDS=10 --set VENDOSTORE_LEASE_SECONDS=2 npm test
+		--set VENDOSTORE_MAX_WAIT_SECONDS=10 --set VENDOSTORE_LEASE_SECONDS=5 npm test
 
 build-js: $(TYPESCRIPT)/node_modules/.installed
 	cd $(TYPESCRIPT) && npm run build

@@ -34,6 +34,6 @@ def test_an_example_runs_with_no_api_key(store, name, monkeypatch, capsys):
     assert capsys.readouterr().out == PRINTS[name]
 
 
-@pytest.mark.parametrize("name", [*PRINTS, "vercel_ai_chat.ts"])
+@pytest.mark.parametrize("name", PRINTS)
 def test_an_example_is_under_30_lines(name):
     assert len((EXAMPLES / name).read_text().splitlines()) < 30

@@ -180,7 +180,8 @@ test("an approved call runs once among its callers, with the edited input, for l
   let runs = 0;
   const run = async (input: { euros: number }) => {
     runs++;
-    await new Promise((done) => setTimeout(done, 2500));
+    // The server under test has leases of 5 seconds.
+    await new Promise((done) => setTimeout(done, 5500));
     return input.euros;
   };
   const outcomes = Promise.all([elicitation.resume(id, run), elicitation.resume(id, run)]);

@@ -17,9 +17,10 @@ export function newStore(options: ConnectOptions = {}) {
 
 /** Waits for `condition` to give something, and gives that. */
 export async function until<T>(condition: () => T | Promise<T>): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await pause(10)) {
+  for (let waited = 0, step = 5; waited < 30_000; waited += step, step = Math.min(step * 1.5, 200)) {
     const found = await condition();
     if (found) return found;
+    await pause(step);
   }
   throw new Error(`This never came true: ${condition}`);
 }
