@@ -9,11 +9,17 @@ from typing import Annotated
 import agents
 import pydantic_ai
 from agents.testing import ScriptedModel, assistant_message, function_call
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import StructuredTool
 from pydantic import Field
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
-from vendostore.adapters import openai_agents
+from vendostore.adapters import langgraph, openai_agents
 from vendostore.adapters import pydantic_ai as pydantic_adapter
 
 
@@ -24,6 +30,15 @@ class Framework:
         self.order_pattern = None
         self.bank_replies = asyncio.Event()
         self.bank_replies.set()
+
+    def stored_id(self, store, thread_id):
+        return thread_id
+
+    def prompt(self, text):
+        return text
+
+    async def discard(self, approvals):
+        await approvals.discard()
 
     def tool(self):
         async def refund(euros: int, order: str):
@@ -113,3 +128,59 @@ class Pydantic(Framework):
         parts = [part for each in messages for part in each.get("parts", ())]
         kinds = ("tool-call", "tool-return")
         return [sorted(part["tool_call_id"] for part in parts if part["part_kind"] == kind) for kind in kinds]
+
+
+class LangGraph(Framework):
+    Approvals = langgraph.Approvals
+    mode, serde = "batched", None
+
+    def agent(self, *steps, checkpointed=True):
+        remaining, framework = list(steps), self
+
+        class Model(BaseChatModel):
+            _llm_type = "scripted"
+
+            def bind_tools(self, tools, **options):
+                return self
+
+            def _generate(self, messages, *more, **options):
+                framework.messages = messages
+                if isinstance(step := remaining.pop(0), Exception):
+                    raise step
+                amounts, text = ([], step) if isinstance(step, str) else (step, "")
+                calls = [
+                    {"name": "refund", "args": json.loads(given), "id": id}
+                    for given, id in framework.calls(amounts)
+                ]
+                return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
+
+        return create_agent(
+            Model(),
+            [StructuredTool.from_function(coroutine=self.tool(), description="Refunds an order.")],
+            middleware=[HumanInTheLoopMiddleware({"refund": True}, interrupt_mode=self.mode)],
+            checkpointer=langgraph.VendostoreSaver(self.store, serde=self.serde) if checkpointed else None,
+        )
+
+    def stored_id(self, store, thread_id):
+        self.store = store
+        return langgraph.VendostoreSaver(store).thread_id_of({"configurable": {"thread_id": thread_id}})
+
+    def prompt(self, text):
+        return {"messages": [text]}
+
+    async def discard(self, approvals):
+        await approvals.discard(self.agent())
+
+    def heard(self):
+        return str([each.content for each in self.messages if isinstance(each, ToolMessage)])
+
+    def events(self, streamed):
+        return streamed
+
+    def calls_and_results(self, messages):
+        calls = [call["id"] for each in messages for call in each.get("tool_calls", ())]
+        return sorted(calls), sorted(each["tool_call_id"] for each in messages if each["type"] == "tool")
+
+
+class LangGraphPerCall(LangGraph):
+    mode = "per_call"

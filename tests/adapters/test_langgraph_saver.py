@@ -8,6 +8,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 from cryptography.fernet import Fernet
+from django.utils import timezone
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
@@ -16,10 +17,10 @@ from langgraph.types import Command, Send, interrupt
 
 from tests.adapters.graphs import CHANNELS, chat, echo, on, say, texts
 from tests.operations.subjects import exported, records_of, restore
-from tests.support.waiting import wait_until
+from threads.models import Thread
 from threads.shapes import read_message
 from vendostore.adapters.langgraph import VendostoreSaver, copy_threads
-from vendostore.contract.errors import AlreadyExists, Invalid
+from vendostore.contract.errors import AlreadyExists, Invalid, NotFound
 
 ONE = on("1")
 every_channel = pytest.mark.parametrize("channel", CHANNELS)
@@ -162,13 +163,22 @@ def test_checkpoints_outlive_changes_to_the_thread_and_an_export(local, subject,
     assert texts(local.threads.messages(id)) == ["Two", "You said: Two"]
 
 
+def test_a_thread_that_is_deleted_during_a_run_stays_deleted(store, subject):
+    saver = VendostoreSaver(store)
+    say(chat(saver), ONE, "One")
+    with pytest.raises(NotFound, match="no thread"):
+        say(chat(saver, node=lambda state: store.erase() or echo(state)), ONE, "Two")
+    assert store.threads.list_threads().items == stored(subject) == []
+    assert texts(say(chat(saver), ONE, "Three")) == ["Three", "You said: Three"]
+
+
 def test_checkpoints_expire_with_their_thread(local, subject):
     graph = chat(saver := VendostoreSaver(local, ttl_seconds=600))
     say(graph, ONE, "One")
     id = saver.thread_id_of(ONE)
     assert local.threads.get(id).ttl_seconds == 600
-    local.threads.update(id, ttl_seconds=0.01)
-    wait_until(lambda: history(graph) == [])
+    Thread.objects.filter(public_id=id).update(expires_at=timezone.now())
+    assert history(graph) == []
     assert texts(say(graph, ONE, "One")) == texts(local.threads.messages(id)) == ["One", "You said: One"]
 
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from pydantic_ai.conversation_store import ConversationConflict
 
-from tests.adapters.frameworks import OpenAI, Pydantic
+from tests.adapters.frameworks import LangGraph, LangGraphPerCall, OpenAI, Pydantic
 from tests.support.waiting import wait_until
 from vendostore import errors
 
@@ -17,18 +17,24 @@ class Desk:
     """A customer's thread and its supervisor."""
 
     def __init__(self, framework, store, thread_id):
-        self.framework, self.store, self.thread_id = framework, store, thread_id
+        self.framework, self.store, self.name = framework, store, thread_id
+        self.thread_id = framework.stored_id(store, thread_id)
         self.boss = f"boss-{thread_id}"
 
     def approvals(self, **options):
-        return self.framework.Approvals(self.store, self.thread_id, **{"approver": self.boss, **options})
+        return self.framework.Approvals(self.store, self.name, **{"approver": self.boss, **options})
 
     async def ask(self, *amounts, **options):
-        await self.approvals(**options).run(self.framework.agent(list(amounts)), "Refund me.")
+        await self.approvals(**options).run(
+            self.framework.agent(list(amounts)), self.framework.prompt("Refund me.")
+        )
         return self.pending()
 
     async def resume(self, *steps, **options):
         return await self.approvals().resume(self.framework.agent(*steps), **options)
+
+    async def discard(self):
+        await self.framework.discard(self.approvals())
 
     def pending(self):
         return self.store.elicitation.list(status="pending", session_id=self.thread_id).items
@@ -45,7 +51,7 @@ class Desk:
         return json.dumps(messages)
 
 
-@pytest.fixture(params=[OpenAI, Pydantic])
+@pytest.fixture(params=[OpenAI, Pydantic, LangGraph, LangGraphPerCall])
 def framework(request):
     return request.param()
 
@@ -58,7 +64,7 @@ def desk(framework, local, thread_id):
 async def test_edits_run_and_the_model_hears_of_them_and_of_reasons(framework, store, thread_id):
     desk = Desk(framework, store, thread_id)
     edited, declined, plain = await desk.ask(40, 50, 60, context=lambda _, given: f"Paid {given['euros']}.")
-    assert (edited.context, edited.thread_id) == ("Paid 40.", thread_id)
+    assert (edited.context, edited.thread_id) == ("Paid 40.", desk.thread_id)
     assert edited.expires_at - edited.created_at == timedelta(days=7)
     with pytest.raises(errors.Forbidden):
         store.elicitation.publish_result(edited.id, None, {"status": "accept"})
@@ -120,10 +126,10 @@ async def test_a_new_turn_is_refused_until_the_run_is_discarded(desk, framework)
     desk.answer(accepted)
     with pytest.raises(errors.RunPaused):
         await desk.ask(60)
-    await desk.approvals().discard()
+    await desk.discard()
     assert desk.pending() == desk.store.elicitation.list(resumable=True).items == []
     assert desk.transcript().count("withdrawn") == 2
-    await desk.approvals().run(framework.agent("Hello."), "Never mind.")
+    await desk.approvals().run(framework.agent("Hello."), framework.prompt("Never mind."))
     assert ("withdrawn" in framework.heard(), framework.paid) == (True, [])
 
 
@@ -131,7 +137,7 @@ async def test_a_discarded_run_keeps_the_result_of_a_call_that_ran(desk):
     desk.answer(*await desk.ask(40))
     with pytest.raises(ConnectionError):
         await desk.resume(ConnectionError())
-    await desk.approvals().discard()
+    await desk.discard()
     assert "R-40" in desk.transcript()
 
 
@@ -216,7 +222,7 @@ async def test_a_worker_replies_to_declined_runs_too_whatever_another_run_does(d
         each.answer(*await each.ask(40), "decline")
 
     async def resume(store, thread_id):
-        if thread_id == desk.thread_id:
+        if thread_id == desk.name:
             raise LookupError("no such customer")
         await other.resume("Sorry.")
 
@@ -234,7 +240,7 @@ async def test_a_worker_replies_to_declined_runs_too_whatever_another_run_does(d
 @pytest.mark.parametrize(("edited", "paid"), [(50, [50]), (5000, [])])
 async def test_an_edit_runs_only_if_its_approver_could_have_been_asked_for_it(desk, framework, edited, paid):
     approvals = desk.approvals(approver=lambda _, given: desk.boss if given["euros"] > 50 else None)
-    await approvals.run(framework.agent([5]), "Refund me.")
+    await approvals.run(framework.agent([5]), framework.prompt("Refund me."))
     answer = {"status": "accept", "tool_input": {"euros": edited, "order": "A1"}}
     desk.store.elicitation.publish_result(desk.pending()[0].id, None, answer)
     await approvals.resume(framework.agent([5000]))
@@ -256,14 +262,17 @@ async def test_of_two_turns_at_once_the_refused_one_leaves_nothing(desk):
 async def test_a_turn_that_cannot_be_paused_raises_the_cause_and_leaves_no_open_call(desk):
     with pytest.raises(KeyError, match="region"):
         await desk.ask(40, approver=lambda _, given: given["region"])
-    assert desk.transcript() == "[]"
+    # A graph saves each step as it goes, so there the call stays, with a result.
+    assert desk.transcript() == "[]" or isinstance(desk.framework, LangGraph)
+    assert desk.store.runs.get(desk.thread_id) is None
 
 
+@pytest.mark.parametrize("framework", [OpenAI, Pydantic], indirect=True)  # A graph's `pause` takes no result.
 @pytest.mark.parametrize("ending", ["resumed", "discarded"])
 async def test_a_run_that_has_gone_on_cannot_be_paused_again(desk, framework, ending):
     result = await framework.run_by_hand(framework.agent([40]), desk.store, desk.thread_id)
     desk.answer(*await desk.approvals().pause(result))
-    await (desk.resume("Done.") if ending == "resumed" else desk.approvals().discard())
+    await (desk.resume("Done.") if ending == "resumed" else desk.discard())
     with pytest.raises((errors.Conflict, ConversationConflict)):
         await desk.approvals().pause(result)
     assert (desk.pending(), desk.store.runs.get(desk.thread_id)) == ([], None)

@@ -10,7 +10,9 @@ from tests.support.servers import ROOT
 from threads.models import Run
 
 
-@pytest.mark.parametrize("name", ["openai_agents_supervisor.py", "pydantic_ai_supervisor.py"])
+@pytest.mark.parametrize(
+    "name", ["langgraph_supervisor.py", "openai_agents_supervisor.py", "pydantic_ai_supervisor.py"]
+)
 def test_killed_at_each_step_it_refunds_once_what_was_approved_and_replies_once(local, name):
     example = ROOT / "examples" / name
     assert len(example.read_text().splitlines()) < 40

@@ -18,7 +18,7 @@ LIGHT, FULL = (tomllib.loads((each / "pyproject.toml").read_text())["project"] f
 # What each requirement lets a module import. Both agent SDKs are built on Pydantic.
 IMPORT_NAMES = {
     "langchain-core": {"langchain_core"},
-    "langgraph": {"langgraph", "langchain_core", "ormsgpack", "pydantic_core"},
+    "langgraph": {"langgraph", "langchain_core", "ormsgpack", "pydantic", "pydantic_core"},
     "openai-agents": {"agents", "pydantic_core"},
     "pydantic-ai-slim": {"pydantic", "pydantic_ai", "pydantic_core"},
 }

@@ -70,6 +70,7 @@ class CheckpointStore(Store, Checkpoints):
         conversation: Conversation | None = None,
         labels: JsonObject | None = None,
         ttl_seconds: float | None = None,
+        must_exist: bool = False,
     ) -> bool:
         thread = self._thread(thread_id)
         new_blobs = [fields.blob_row(each, "blobs") for each in check_batch(blobs, "blobs", conf())]
@@ -85,10 +86,13 @@ class CheckpointStore(Store, Checkpoints):
             "needs": builtins.list(needs.difference(keys)),
             "labels": encode_metadata(labels, "labels", conf()) if labels is not None else "{}",
             "ttl_seconds": None if ttl_seconds is None else check_ttl(ttl_seconds),
+            "must_exist": check_bool(must_exist, "must_exist"),
             **shown,
         }
         outcome, key = rows(_SAVE, {**thread, "batch": json.dumps(batch), "bodies": texts(bodies)})[0]
         refuse_foreign(outcome, thread_id)
+        if outcome == "absent":
+            raise no_such_thread(thread_id)
         if outcome == "missing":
             raise NotFound(f"The blob {key!r} is needed, and the thread does not hold it.", key=key)
         if outcome == "taken":

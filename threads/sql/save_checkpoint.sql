@@ -1,27 +1,29 @@
 -- Stores blobs, writes, a checkpoint and its messages, whole or not at all. Whatever a stored row needs is stored.
 -- Sending a batch again changes nothing.
 -- outcome: 'saved', 'behind' (saved, but the messages must be sent whole), 'missing' or 'taken' (each with the
--- blob's key), or 'foreign'.
+-- blob's key), 'absent' (with must_exist) or 'foreign'.
 -- Lock: the thread's row. Indexes: the primary keys.
 CREATE FUNCTION vendostore_save_checkpoint(
     _shard bigint, _subject text, _thread_id text, _batch jsonb, _bodies text[], OUT outcome text, OUT blob_key text
 ) LANGUAGE plpgsql SET enable_sort = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    _must_exist boolean := _batch -> 'must_exist';
     -- A thread is created only for a batch that cannot then be refused.
-    _thread record := vendostore_lock_thread(_shard, _subject, _thread_id, _batch -> 'needs' = '[]');
+    _thread record := vendostore_lock_thread(_shard, _subject, _thread_id, _batch -> 'needs' = '[]' AND NOT _must_exist);
     _key bigint := _thread.thread_key;
     _checkpoint jsonb := _batch -> 'checkpoints' -> 0;
     _at text COLLATE "C" := _batch ->> 'at';
     _whole boolean := _batch -> 'whole';
     _labels text := _batch ->> 'labels';
     _ttl_seconds float8 := _batch ->> 'ttl_seconds';
+    _is_new boolean := _thread.outcome = 'created';
     _shows boolean := false;
     _latest record;
     _row jsonb;
     _id text;
 BEGIN
     outcome := _thread.outcome;
-    IF outcome = 'foreign' THEN
+    IF outcome = 'foreign' OR (outcome = 'absent' AND _must_exist) THEN
         RETURN;
     END IF;
     FOR _number IN 0 .. jsonb_array_length(_batch -> 'needs') - 1 LOOP
@@ -45,12 +47,6 @@ BEGIN
     outcome := 'saved';
     blob_key := NULL;
 
-    IF _thread.outcome = 'created' AND _ttl_seconds IS NOT NULL THEN
-        UPDATE vendostore_threads t SET ttl_seconds = _ttl_seconds WHERE t.shard = _shard AND t.id = _key;
-        PERFORM vendostore_announce_thread_end(
-            _shard, _subject, _thread_id, clock_timestamp() + make_interval(secs => _ttl_seconds)
-        );
-    END IF;
     IF _labels <> '{}' THEN
         -- Joined as text, since jsonb would reorder the caller's keys.
         UPDATE vendostore_threads t
@@ -58,6 +54,16 @@ BEGIN
             revision = t.revision + (_thread.outcome = 'locked')::int
         WHERE t.shard = _shard AND t.id = _key
             AND NOT t.metadata::jsonb ?| ARRAY(SELECT jsonb_object_keys(_labels::jsonb));
+        _is_new := _is_new OR FOUND;
+    END IF;
+    IF _is_new AND _ttl_seconds IS NOT NULL THEN
+        UPDATE vendostore_threads t SET ttl_seconds = _ttl_seconds
+        WHERE t.shard = _shard AND t.id = _key AND t.ttl_seconds IS NULL;
+        IF FOUND THEN
+            PERFORM vendostore_announce_thread_end(
+                _shard, _subject, _thread_id, clock_timestamp() + make_interval(secs => _ttl_seconds)
+            );
+        END IF;
     END IF;
 
     IF _at IS NOT NULL THEN
@@ -116,7 +122,7 @@ BEGIN
             _shard, _subject, _thread_id, ARRAY(SELECT jsonb_array_elements_text(_batch -> 'ids')), _bodies,
             NULL, NULL, _whole, NULL, NULL, NULL, NULL, true, true, NULL
         );
-    ELSIF _checkpoint IS NOT NULL OR _thread.outcome = 'created' THEN
+    ELSIF _checkpoint IS NOT NULL OR _is_new THEN
         PERFORM vendostore_touch_thread(_shard, _key, 0, 0, 0, 0, '{}');
     END IF;
 END

@@ -44,12 +44,16 @@ class NotReady(TimeoutError):
 
 
 class ToolCall(NamedTuple):
-    """A call as a person should see it. `call_id` is the model's name for it."""
+    """A call as a person should see it. `call_id` is the model's name for it.
+
+    With an `answer_schema`, accepting it means filling in that form.
+    """
 
     call_id: str
     tool_name: str
     tool_input: Any
     input_schema: JsonObject | None = None
+    answer_schema: JsonObject | None = None
 
 
 class Decision(NamedTuple):
@@ -126,7 +130,7 @@ class Inbox:
                 call.tool_name,
                 call.tool_input,
                 self.message(call.tool_name, call.tool_input),
-                NO_CONTENT,
+                call.answer_schema or NO_CONTENT,
                 ttl_seconds=seconds,
                 approver=approver,
                 thread_id=self.thread_id,
@@ -196,7 +200,7 @@ class Inbox:
 
     def _objection(self, accepted: ParkedCall, call: ToolCall) -> str | None:
         """Why a call must not run, although it was accepted."""
-        if accepted.content:
+        if accepted.content and not call.answer_schema:
             # Earlier releases took such answers. "Yes, but only 10 EUR" must not run as a plain yes.
             return "It was accepted with changes that cannot be applied, so it did not run."
         if self.approver_of(call._replace(tool_input=accepted.tool_input)) != accepted.approver:

@@ -115,7 +115,7 @@ class RunApprovals(ABC):
         if await self._find():
             async with self._holding() as held:
                 if held:
-                    await self._drop(held.lease, held.run.waits_for, _saved_calls(held.run))
+                    await self._drop(held.lease, held.run.waits_for, saved_calls(held.run))
 
     @abstractmethod
     async def _closing_messages(self, decisions: Mapping[str, Decision]) -> list[JsonObject]:
@@ -128,6 +128,10 @@ class RunApprovals(ABC):
                 "thread_id", f"has a run that {run.kind!r} paused, which {self.kind!r} cannot take up"
             )
         return run
+
+    def _stored(self, state: JsonObject) -> JsonObject:
+        """The state as it is saved. `_find` undoes any change."""
+        return state
 
     async def _refuse_if_paused(self) -> None:
         if await self._find():
@@ -231,7 +235,7 @@ class RunApprovals(ABC):
         # Minted, since models reuse call ids, and an old approval must never cover a new call.
         runs, ids = self._store.runs, [str(uuid.uuid4()) for _ in calls]
         saved = [{**call._asdict(), "approver": self._inbox.approver_of(call)} for call in calls]
-        state, lease = {"calls": saved, "run": snapshot}, held.lease if held else None
+        state, lease = self._stored({"calls": saved, "run": snapshot}), held.lease if held else None
         claim = await runs.apause(self._thread_id, self.kind, state, ids, messages, lease, expected_tail)
         try:
             parked = await in_thread(self._park, dict(zip(ids, calls, strict=True)), claim.lease)
@@ -262,7 +266,7 @@ class RunApprovals(ABC):
         """Park the calls that a crash left out, and say whether any call is still open."""
         get, ids = self._store.elicitation.get, held.run.waits_for
         missing = {}
-        for at, (id, call) in enumerate(zip(ids, _saved_calls(held.run), strict=False)):
+        for at, (id, call) in enumerate(zip(ids, saved_calls(held.run), strict=False)):
             if get(id) is None:
                 if held.run.state["calls"][at].get("approver") != self._inbox.approver_of(call):
                     raise invalid("approver", "must be the one that the run was paused with")
@@ -279,9 +283,12 @@ class RunApprovals(ABC):
         await self._store.runs.afinish(self._thread_id, lease, await self._closing_messages(decisions))
 
 
-def _saved_calls(run: PausedRun) -> list[ToolCall]:
+def saved_calls(run: PausedRun) -> list[ToolCall]:
     """None for a state that no adapter wrote, so that even such a run can be discarded."""
     try:
-        return [ToolCall(*(saved[name] for name in ToolCall._fields)) for saved in run.state["calls"]]
+        return [
+            ToolCall(**{name: saved[name] for name in ToolCall._fields if name in saved})
+            for saved in run.state["calls"]
+        ]
     except (KeyError, TypeError):
         return []

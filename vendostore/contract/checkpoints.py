@@ -102,11 +102,13 @@ class Checkpoints(ABC):
         conversation: Conversation | None = None,
         labels: JsonObject | None = None,
         ttl_seconds: float | None = None,
+        must_exist: bool = False,
     ) -> bool:
-        """Store all of this or nothing, creating the thread if needed, with `ttl_seconds`.
+        """Store all of this or nothing, creating the thread if needed.
 
-        Raises `NotFound` if a blob is needed that is neither stored nor given, and `AlreadyExists` if a key
-        holds other data. `labels` are added to the thread's metadata if that has none of them.
+        Raises `NotFound` if it `must_exist` and does not or, with its `key`, if a blob is needed that is
+        neither stored nor given. Raises `AlreadyExists` if a key holds other data. `labels` are added to the
+        thread's metadata if that has none of them. Then, or if it is new, one with no TTL gets `ttl_seconds`.
 
         Only the latest checkpoint of the namespace "" changes the thread's messages. Returns true if it was
         given as changes to a checkpoint that the messages do not stand at: then send the whole conversation.

@@ -31,6 +31,10 @@ class Content(NamedTuple):
         return {"key": key, "data": base64.b64encode(self.data).decode(), "needs": list(self.needs)}
 
 
+def is_about_a_blob(error: NotFound) -> bool:
+    return "key" in error.details
+
+
 def digest(data: bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(data).digest()[:15]).decode()
 
@@ -111,7 +115,9 @@ class Blobs:
             known = [link for link, _ in self._recent if link not in self._unsent]
             found = self._checkpoints.read_blobs(self._thread_id, asked[:_KEYS_AT_ONCE], known)
             if wanted and not found:
-                raise NotFound(f"The blob {wanted[0]!r} of the thread {self._thread_id!r} is gone.")
+                raise NotFound(
+                    f"The blob {wanted[0]!r} of the thread {self._thread_id!r} is gone.", key=wanted[0]
+                )
             arrived.update(_verified(found))
             needed = itertools.chain(wanted, *(blob["needs"] for blob in found))
             asked = wanted = [

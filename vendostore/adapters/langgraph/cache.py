@@ -5,6 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 
+from vendostore.adapters.langgraph.blobs import is_about_a_blob
 from vendostore.adapters.langgraph.known_thread import KnownThread
 from vendostore.contract.errors import NotFound
 from vendostore.contract.forks import PerProcess
@@ -23,15 +24,15 @@ class ThreadCache(PerProcess):
 
     @contextlib.contextmanager
     def using(self, key: Hashable, make: Callable[[], KnownThread]) -> Iterator[KnownThread]:
-        """`NotFound` means that something was deleted since it was remembered, so the thread is forgotten."""
+        """If a blob has been deleted since it was remembered, the thread is forgotten."""
         with self._lock:
             if key not in self._threads:
                 self._threads[key] = make(), 0
             thread, is_stale = self._threads[key][0], False
         try:
             yield thread
-        except NotFound:
-            is_stale = True
+        except NotFound as error:
+            is_stale = is_about_a_blob(error)
             raise
         finally:
             with self._lock:

@@ -53,6 +53,8 @@ class KnownThread:
         self.checkpoints, self.id, self._serde = checkpoints, id, serde
         self.blobs = Blobs(checkpoints, id)
         self.values = Values(self.blobs, serde)
+        # Once it has had a checkpoint, the later steps of a run must not bring it back from a deletion.
+        self.has_existed = False
         self._steps: dict[tuple[str, str], Step] = {}
 
     @property
@@ -71,7 +73,7 @@ class KnownThread:
         return self._steps.get((namespace, id or ""))
 
     def remember(self, namespace: str, id: str, step: Step) -> None:
-        self._steps[namespace, id] = step
+        self._steps[namespace, id], self.has_existed = step, True
         for oldest in list(self._steps)[:-_RECENT_STEPS]:
             self._steps.pop(oldest, None)
 

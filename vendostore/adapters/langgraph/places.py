@@ -63,6 +63,12 @@ class Places:
             raise invalid("configurable.thread_id", "is required")
         return self._place(self._owner(config or {}), name)
 
+    def config_for(self, place: Place) -> RunnableConfig:
+        """The config that leads here to another `Places`' thread."""
+        config = self._place(place.subject, place.name).config("", "")
+        del config["configurable"]["checkpoint_ns"], config["configurable"]["checkpoint_id"]
+        return config
+
     def named(self, name: str) -> Place:
         return self.of({"configurable": {"thread_id": name}})
 

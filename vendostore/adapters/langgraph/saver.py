@@ -20,6 +20,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
+from vendostore.adapters.langgraph.blobs import is_about_a_blob
 from vendostore.adapters.langgraph.cache import ThreadCache
 from vendostore.adapters.langgraph.known_thread import KnownThread
 from vendostore.adapters.langgraph.places import LABEL, Place, Places
@@ -59,7 +60,7 @@ class VendostoreSaver(BaseCheckpointSaver[Any]):
         super().__init__(serde=serde)
         self.places = Places(store, subject_from)
         self._ttl_seconds = None if ttl_seconds is None else check_ttl(ttl_seconds)
-        self._messages_key, self._show_messages = messages_key, show_messages
+        self.messages_key, self._show_messages = messages_key, show_messages
         self._cache = ThreadCache(check_int(cache_bytes, "cache_bytes"))
         self._allowlist: frozenset[tuple[str, ...]] = frozenset()
 
@@ -95,6 +96,9 @@ class VendostoreSaver(BaseCheckpointSaver[Any]):
 
         def read(thread: KnownThread) -> CheckpointTuple | None:
             saved = thread.find(*_position(config))
+            if saved is None and _position(config) == ("", None):
+                # A new conversation starts, perhaps where one was deleted.
+                self._cache.forget((place.id, self._allowlist))
             return _as_tuple(place, saved, thread) if saved else None
 
         return self._with_thread(place, read)
@@ -174,7 +178,6 @@ class VendostoreSaver(BaseCheckpointSaver[Any]):
         """Remove the thread with its checkpoints, its messages and its open questions."""
         place = self.places.named(thread_id)
         place.store.threads.delete(place.id)
-        self._cache.forget((place.id, self._allowlist))
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         """Raises `NotFound` without a source, and `AlreadyExists` if the target is in use."""
@@ -246,13 +249,17 @@ class VendostoreSaver(BaseCheckpointSaver[Any]):
 
     def _with_thread(self, place: Place, work: Callable[[KnownThread], Result]) -> Result:
         """If a blob has been deleted meanwhile, it starts again with nothing remembered."""
-        with contextlib.suppress(NotFound), self._using(place) as thread:
-            return work(thread)
+        try:
+            with self._using(place) as thread:
+                return work(thread)
+        except NotFound as error:
+            if not is_about_a_blob(error):
+                raise
         with self._using(place) as thread:
             return work(thread)
 
     def _saving(self, place: Place, thread: KnownThread) -> Saving:
-        shown = self._messages_key if self.shows_messages else None
+        shown = self.messages_key if self.shows_messages else None
         return Saving(thread, self.places.limits(place), {LABEL: place.name}, self._ttl_seconds, shown)
 
 

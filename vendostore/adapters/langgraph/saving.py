@@ -1,5 +1,6 @@
 """Sending checkpoints and writes, with the blobs that the store lacks and the messages that changed."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -87,7 +88,7 @@ class Saving:
         changes = Changes.to_be(value if is_conversation(value) else [])
         changes.apply(write for _, _, write in history["writes"])
         for part in self._parts(changes, id, None):
-            thread.checkpoints.save(thread.id, conversation=part)
+            thread.checkpoints.save(thread.id, conversation=part, must_exist=True)
 
     def _parts(self, changes: Changes, id: str, parent_id: str | None) -> Iterator[Conversation]:
         if len(changes.removed) > self.limits.max_batch_items:
@@ -98,14 +99,20 @@ class Saving:
             yield {**all_of_it, "messages": messages, "whole": changes.whole and not number}
 
     def _send(self, needs: Sequence[str], claims: Sequence[Blob] = (), **rest: Any) -> bool:
-        thread, ttl_seconds = self.thread, self.ttl_seconds
+        thread, row = self.thread, rest.get("checkpoint")
+        is_first = bool(row and not row["namespace"] and not row["parent_id"])
+        save = functools.partial(
+            thread.checkpoints.save,
+            ttl_seconds=self.ttl_seconds,
+            must_exist=thread.has_existed and not is_first,
+        )
         blobs = [*thread.blobs.unsent(needs), *claims]
         *earlier, last = self._batches(blobs, lambda blob: len(blob["data"]) + 25 * len(blob["needs"])) or [
             []
         ]
         for batch in earlier:
-            thread.checkpoints.save(thread.id, blobs=batch, ttl_seconds=ttl_seconds)
-        is_behind = thread.checkpoints.save(thread.id, blobs=last, ttl_seconds=ttl_seconds, **rest)
+            save(thread.id, blobs=batch)
+        is_behind = save(thread.id, blobs=last, **rest)
         thread.blobs.mark_sent(blobs)
         return is_behind
 
