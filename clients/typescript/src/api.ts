@@ -708,7 +708,7 @@ export class RunsApi extends Remote {
 }
 
 export class CheckpointsApi extends Remote {
-  /** Store all of this or nothing, creating the thread if needed, with `ttl_seconds`. */
+  /** Store all of this or nothing, creating the thread if needed. */
   save(
     threadId: string,
     fields?: {
@@ -718,6 +718,7 @@ export class CheckpointsApi extends Remote {
       conversation?: Conversation | null;
       labels?: object | null;
       ttl_seconds?: number | null;
+      must_exist?: boolean;
     },
     options?: CallOptions,
   ): Promise<{ is_behind: boolean }> {
