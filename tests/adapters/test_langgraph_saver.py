@@ -1,6 +1,7 @@
 """What `VendostoreSaver` adds to LangGraph's rules: the thread, subjects, the cache and secrecy."""
 
 import base64
+import contextlib
 import operator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ import pytest
 from cryptography.fernet import Fernet
 from django.utils import timezone
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
+from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
@@ -17,6 +19,7 @@ from langgraph.types import Command, Send, interrupt
 
 from tests.adapters.graphs import CHANNELS, chat, echo, on, say, texts
 from tests.operations.subjects import exported, records_of, restore
+from tests.support.waiting import wait_until
 from threads.models import Thread
 from threads.shapes import read_message
 from vendostore.adapters.langgraph import VendostoreSaver, copy_threads
@@ -269,6 +272,26 @@ def test_copied_threads_go_to_the_users_that_their_runs_named(local, subject):
         [each.config["configurable"]["thread_id"] for each in target.as_subject(user).list(None)]
         for user in users
     ] == [[user] * 3 for user in users]
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_writes_share_a_checkpoints_commit_or_else_are_saved_alone(local, monkeypatch, is_refused):
+    monkeypatch.setattr("vendostore.adapters.langgraph.riding._LINGER_SECONDS", 60)
+    saver, saves, save = VendostoreSaver(local), [], local.checkpoints.save
+    first = saver.put(ONE, empty_checkpoint(), {}, {})
+    monkeypatch.setattr(
+        local.checkpoints, "save", lambda *args, **given: saves.append(1) or save(*args, **given)
+    )
+    with saver._using(saver.places.of(ONE)) as thread, ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(saver.put_writes, first, [("messages", [HumanMessage("Hi")])], "task")
+        wait_until(lambda: thread.riders._waiting)
+        with pytest.raises(Invalid) if is_refused else contextlib.nullcontext():
+            saver.put(first, empty_checkpoint(), {"run_id": "\n" if is_refused else "run"}, {})
+        writing.result()
+    assert len(saves) == 1 + is_refused
+    assert VendostoreSaver(local).get_tuple(first).pending_writes == [
+        ("task", "messages", [HumanMessage("Hi")])
+    ]
 
 
 def test_the_cache_keeps_within_its_bytes(local):

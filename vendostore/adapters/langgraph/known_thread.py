@@ -19,6 +19,7 @@ from langgraph.checkpoint.serde.types import _TranscriptRef, _TranscriptWrite
 
 from vendostore.adapters.langgraph.blobs import Blobs
 from vendostore.adapters.langgraph.messages import dump, load
+from vendostore.adapters.langgraph.riding import Riders
 from vendostore.adapters.langgraph.transcripts import Transcripts, claim_key
 from vendostore.adapters.langgraph.values import Form, Packed, Values
 from vendostore.contract import checkpoints as contract
@@ -55,6 +56,8 @@ class KnownThread:
         self.values = Values(self.blobs, serde)
         # Once it has had a checkpoint, the later steps of a run must not bring it back from a deletion.
         self.has_existed = False
+        self.is_labelled = self.has_deltas = False
+        self.riders = Riders()
         self._steps: dict[tuple[str, str], Step] = {}
 
     @property
@@ -100,6 +103,7 @@ class KnownThread:
                 values[name] = self.values.pack(given[name])
 
         deltas = {*(metadata.get("counters_since_delta_snapshot") or ()), *parent.replayed}
+        self.has_deltas = self.has_deltas or bool(deltas)
         replayed = [name for name in versions if name in deltas and name not in values]
         needs = [key for packed in values.values() for key in packed.keys] + [each["key"] for each in claims]
         needs += [

@@ -17,6 +17,7 @@ from vendostore.adapters.langgraph.blobs import Blobs, digest
 # The last version that gives equal values equal bytes. Snapshots never leave this process.
 _MARSHAL_VERSION = 2
 _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
+_CONTAINERS = (dict, list, tuple)
 _ENTRY_BYTES = 500
 
 Snapshot = tuple[type, bytes]
@@ -122,10 +123,13 @@ def _exact_snapshot(message: Any) -> Snapshot | None:
 
 
 def _is_plain(value: Any) -> bool:
-    kind = type(value)
-    if kind is dict:
-        return all(map(_is_plain, value)) and all(map(_is_plain, value.values()))
-    return kind in _SCALARS or (kind in (list, tuple) and all(map(_is_plain, value)))
+    """Whether a container holds only what `marshal` gives back as it was."""
+    for each in (*value, *value.values()) if type(value) is dict else value:
+        if (kind := type(each)) not in _SCALARS and (
+            kind not in _CONTAINERS or (each and not _is_plain(each))
+        ):
+            return False
+    return True
 
 
 def _restore(snapshot: Snapshot, fields_set: frozenset[str]) -> Any:

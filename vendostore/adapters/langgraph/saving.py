@@ -31,21 +31,29 @@ class Saving:
     messages_key: str | None
 
     def save_writes(self, writes: Sequence[TaskWrite]) -> None:
+        # No checkpoint follows an error or an interrupt, and one with a `DeltaChannel` waits for the writes.
+        may_ride = not self.thread.has_deltas and all(write["index"] >= 0 for write in writes)
+        if may_ride and self.thread.riders.ride(writes):
+            return
         for batch in self._batches(writes, lambda write: len(write["data"])):
             self._send([key for write in batch for key in write["needs"]], writes=batch)
 
     def save_checkpoint(self, encoded: Encoded) -> None:
-        row, needs = encoded.row, encoded.row["needs"]
+        row = encoded.row
         is_shown = self.messages_key is not None and row["namespace"] == ""
         changes = self._changes(encoded.step, row["parent_id"]) if is_shown else None
         parts = list(self._parts(changes, row["id"], row["parent_id"])) if changes else []
+        first = parts[0] if len(parts) == 1 else None
+        labels = None if self.thread.is_labelled and row["parent_id"] else self.labels
         try:
-            first = parts[0] if len(parts) == 1 else None
-            is_behind = self._send(
-                needs, encoded.claims, checkpoint=row, conversation=first, labels=self.labels
-            )
+            with self.thread.riders.carrying(self.limits.max_batch_items) as writes:
+                needs = [*row["needs"], *(key for write in writes for key in write["needs"])]
+                is_behind = self._send(
+                    needs, encoded.claims, checkpoint=row, writes=writes, conversation=first, labels=labels
+                )
         except AlreadyExists as error:
             raise TranscriptConflictError("Another run has appended to this transcript.") from error
+        self.thread.is_labelled = True
         self.thread.remember(row["namespace"], row["id"], encoded.step)
         if is_shown and (is_behind or not first) and self.messages_key in encoded.step.versions:
             self._show(row["id"], encoded.step)
