@@ -13,7 +13,7 @@ from vendostore.standalone.embedded.home import Home
 
 pytestmark = pytest.mark.skipif(not PROGRAM, reason="pgbouncer is not installed")
 
-SUITES = [f"tests/{name}" for name in ("core", "threads", "knowledge", "elicitation")]
+SUITES = [f"tests/{name}" for name in ("core", "threads", "knowledge", "elicitation", "streams")]
 
 
 @pytest.mark.timeout(600)  # It holds a whole suite, whose tests each have their own.

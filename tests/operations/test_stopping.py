@@ -76,3 +76,17 @@ def test_one_worker_or_several_stop_cleanly_within_ten_seconds(
         rows("SELECT FROM vendostore_threads WHERE public_id = %(id)s FOR UPDATE", {"id": thread})
         assert race(lambda: stop("1"), lambda: stop("2")) == [None, None]
     assert not list(tmp_path.glob("vendostore-metrics-*"))
+
+
+def test_a_reader_that_has_stalled_does_not_hold_up_the_stop(start_server, local, subject):
+    local.streams.create("long")
+    for _ in range(16):
+        local.streams.append("long", ["x" * 900_000])
+    server = start_server()
+    request = "GET /v1/stream/long?offset=-1&live=sse HTTP/1.1\r\nHost: localhost\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as reader:
+        reader.sendall(f"{request}Authorization: Bearer {make_key(subject)}\r\n\r\n".encode())
+        assert reader.recv(100).startswith(b"HTTP/1.1 200")
+        time.sleep(1.5)  # For the buffers on the way to fill, which nothing shows from outside.
+        server.stop()
+    assert "graceful shutdown exceeded" not in server.output and "Traceback" not in server.output

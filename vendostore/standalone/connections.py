@@ -10,6 +10,8 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 
 from vendostore.core.http.turns import STALL_SECONDS
 
+_LAST_CHANCE_SECONDS = 1
+
 
 class _DropsStalledReaders(asyncio.Protocol):
     transport: asyncio.Transport
@@ -23,6 +25,16 @@ class _DropsStalledReaders(asyncio.Protocol):
         super().resume_writing()
         if self._stall:
             self._stall.cancel()
+            self._stall = None
+
+    def shutdown(self) -> None:
+        """The server is stopping, and would wait out its whole grace for a client that has stalled."""
+        super().shutdown()  # type: ignore[misc]  # uvicorn's protocols have it
+        asyncio.get_running_loop().call_later(_LAST_CHANCE_SECONDS, self._reset_if_stalled)
+
+    def _reset_if_stalled(self) -> None:
+        if self._stall:
+            self._reset()
 
     def _reset(self) -> None:
         # After a plain close, the kernel would keep what is unsent for as long as the client cares to stall.
