@@ -10,7 +10,7 @@ from threads.locks import lock_existing
 from threads.models import Message
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import RevisionConflict, invalid
-from vendostore.contract.threads import MessageRef, Seen, read_prefix
+from vendostore.contract.thread_values import MessageRef, Seen, read_prefix
 from vendostore.core.db import atomic
 
 

@@ -7,7 +7,8 @@ from vendostore.client.polls import Poll, Polls
 from vendostore.client.requests import path, with_query
 from vendostore.client.transport import Transport
 from vendostore.contract.fields import check_id, check_name, check_object
-from vendostore.contract.threads import Changes, Threads, read_prefix
+from vendostore.contract.thread_values import read_prefix
+from vendostore.contract.threads import Changes, Threads
 from vendostore.contract.watches import finished
 from vendostore.contract.wire import REQUEST_HEADER
 
