@@ -61,6 +61,8 @@ test("history, roles, tool calls and provider options from the browser do not ge
     { parts: [] },
     { parts: [approved] },
     { parts: [{ type: "file", mediaType: "text/plain", url: "ftp:notes" }] },
+    { parts: [{ type: "file", mediaType: "image/png", url: "data:nonsense" }] },
+    { parts: [{ type: "file", mediaType: "image/png", url: "data:image/png;base64,???" }] },
   ]) {
     const response = await app.post({ ...command, message: { ...command.message, ...forged } });
     assert.equal(response.status, 400, JSON.stringify(forged));

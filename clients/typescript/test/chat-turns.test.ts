@@ -1,8 +1,28 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
+import { describe, type TestContext, test } from "node:test";
 import type { UIMessage } from "ai";
+import { ChatError } from "vendostore/ai";
 import { callsIn, lines, refusalIn, shows, startApp } from "./chats.ts";
 import { until } from "./support.ts";
+
+/** A chat of one turn, whose tab collects the questions that are handed back to it. */
+async function startOnBadNetwork(t: TestContext) {
+  const app = await startApp(t);
+  app.script = (speech) => speech.say("A").end();
+  const network = { loses: "nothing" as "nothing" | "requests" | "responses" };
+  const unsent: UIMessage[] = [];
+  const tab = app.tab({
+    onError: (error) => error instanceof ChatError && error.unsent && unsent.push(error.unsent),
+    async fetch(...given) {
+      const { loses } = network;
+      if (loses === "nothing") return fetch(...given);
+      if (loses === "responses") await (await fetch(...given)).text();
+      throw new TypeError("fetch failed");
+    },
+  });
+  await tab.sendMessage({ text: "q1" });
+  return { app, tab, network, unsent };
+}
 
 describe("turns", { concurrency: 4 }, () => {
   test("a reply streams to its tab and to one on another worker, and the model sees the thread", async (t) => {
@@ -98,6 +118,22 @@ describe("turns", { concurrency: 4 }, () => {
       assert.equal(await app.store.threads.get(app.id), null);
       assert.equal(await app.store.streams.get((run.state as { reply: { log: string } }).reply.log), null);
       assert.deepEqual(await app.store.elicitation.list({ status: "pending" }).all(), []);
+    });
+  }
+
+  for (const where of ["its own tab", "another tab"]) {
+    test(`a question that is held in mid-reply does not bring back a chat that ${where} deletes`, async (t) => {
+      const app = await startApp(t);
+      const tab = app.tab();
+      tab.sendMessage({ text: "q1" });
+      const held = tab.sendMessage({ text: "q2" });
+      (await app.next()).say("A");
+      await shows(tab, ["q1", "A"]);
+      app.script = (speech) => speech.say("A2").end();
+      await (where === "its own tab" ? tab : app.tab()).delete();
+      await held;
+      assert.equal(await app.store.threads.get(app.id), null);
+      assert.deepEqual((await refusalIn(tab)).unsent?.parts, [{ type: "text", text: "q2" }]);
     });
   }
 
@@ -221,6 +257,41 @@ describe("turns", { concurrency: 4 }, () => {
     app.script = (speech) => speech.say("A2").end();
     await tab.regenerate();
     await app.settlesAt(["q1", "A1", "q2", "A2"], tab);
+  });
+
+  for (const [what, expected, returned] of [
+    ["another tab's turn", ["q1", "A", "q3", "A"], ["q2"]],
+    ["the next question", ["q1", "A", "q3", "A"], ["q2"]],
+    ["the same question, typed again", ["q1", "A", "q2", "A"], []],
+  ] as const) {
+    test(`a question that the network lost is not dropped unseen for ${what}`, async (t) => {
+      const { app, tab, network, unsent } = await startOnBadNetwork(t);
+      network.loses = "requests";
+      await tab.sendMessage({ text: "q2" });
+      network.loses = "nothing";
+      await (what === "another tab's turn" ? app.tab() : tab).sendMessage({ text: expected[2] });
+      await app.settlesAt([...expected], tab);
+      assert.deepEqual(lines(unsent), returned);
+    });
+  }
+
+  test("an edit that the network lost is handed back", async (t) => {
+    const { tab, network, unsent } = await startOnBadNetwork(t);
+    network.loses = "requests";
+    await tab.sendMessage({ text: "edited", messageId: tab.messages[0]?.id });
+    assert.deepEqual(lines(unsent), ["edited"]);
+  });
+
+  test("a question that arrived, though its response was lost, is not handed back to be sent twice", async (t) => {
+    const { app, tab, network, unsent } = await startOnBadNetwork(t);
+    tab.leave();
+    await new Promise(setImmediate);
+    network.loses = "responses";
+    await tab.sendMessage({ text: "q2" });
+    network.loses = "nothing";
+    await tab.regenerate();
+    await app.settlesAt(["q1", "A", "q2", "A"], tab);
+    assert.deepEqual(unsent, []);
   });
 
   test("Stop while a tool runs gives the call a result, so later turns work", async (t) => {

@@ -73,14 +73,26 @@ function userPart(part: JsonObject): UIMessage["parts"][number] {
     return { type: type as `data-${string}`, id: optionalText(part.id, "id"), data: part.data };
   if (type !== "file") throw refusal("A part of a user's message", "text, a file or data");
   const url = text(part.url, "url");
-  if (!/^(data|https):/.test(url) || !URL.canParse(url))
-    throw refusal("A file's url", "a data: or https: URL");
+  if (!isFileUrl(url)) throw refusal("A file's url", "an https: URL, or a data: URL in base64");
   return {
     type,
     url,
     mediaType: text(part.mediaType, "mediaType"),
     filename: optionalText(part.filename, "filename"),
   };
+}
+
+/** The SDK reads every data: URL as base64. One that it cannot read would fail each later turn too. */
+function isFileUrl(url: string): boolean {
+  if (url.startsWith("https:")) return URL.canParse(url);
+  const header = /^data:[^,]+;base64,/.exec(url);
+  if (!header) return false;
+  try {
+    atob(url.slice(header[0].length));
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function object(value: unknown, field: string): JsonObject {

@@ -28,7 +28,7 @@ export function storedChat<Class extends new (init: never) => { resumeStream(): 
   // The types above are loose because the class often comes with a copy of `ai` of its own.
   const Base = ChatClass as unknown as new (init: ChatInit<UIMessage>) => AbstractChat<UIMessage>;
   const { api, headers, credentials, fetch, ...init } = options as StoredChatOptions;
-  const transport = new StoredChatTransport(init.id, { api, headers, credentials, fetch });
+  const transport = new StoredChatTransport(init.id, { api, headers, credentials, fetch }, init.onError);
   const chat = new Base({
     ...init,
     transport,
@@ -93,14 +93,16 @@ class Tab {
 
   /** A turn that is asked for during a reply is taken after it. */
   inTurn(turn: () => Promise<void>, removesMessages: boolean): Promise<void> {
-    const seen = questionOf(this.#chat.messages);
+    const [seen, deletions] = [questionOf(this.#chat.messages), this.#transport.deletions];
     const taken = this.#turns.then(() =>
       this.#busyWith(async () => {
         while (this.#isReading || this.#endings) await this.#woken();
         if (!this.#transport.isLoaded) await this.#transport.catchUp().catch(() => null); // The turn will say why.
         this.show();
         if (this.#transport.isReplying) await this.#join().catch(() => null);
-        this.#transport.isOutdated = removesMessages && questionOf(this.#chat.messages) !== seen;
+        this.#transport.isOutdated =
+          this.#transport.deletions !== deletions ||
+          (removesMessages && questionOf(this.#chat.messages) !== seen);
         await turn().finally(() => (this.#transport.isOutdated = false));
       }),
     );

@@ -27,10 +27,14 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
   readonly resumeStreamIsReplay = true;
   /** Settles once the route has answered the latest turn, after which a Stop cannot overtake it. */
   posted: Promise<unknown> = Promise.resolve();
-  /** Makes a turn count as stale. It was asked for before the tab caught up with turns that it would remove. */
+  /** Makes a turn count as stale. It was asked for before the tab heard of a deletion, or of turns that it would remove. */
   isOutdated = false;
+  /** How often this tab has seen the chat lose all of its messages. */
+  deletions = 0;
+  #hasBegun = false;
   readonly #chatId: string;
   readonly #route: RouteOptions;
+  readonly #onError: ((error: ChatError) => void) | undefined;
   #news: News | undefined;
   #copy: StoredMessage[] = [];
   /** The copy as the user last saw it, which is what a turn follows. */
@@ -41,8 +45,9 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
   /** The answers in view that are not to be sent, since they have been. */
   readonly #spent = new Set<string>();
 
-  constructor(chatId: string, route: RouteOptions) {
+  constructor(chatId: string, route: RouteOptions, onError?: (error: ChatError) => void) {
     this.#chatId = chatId;
+    this.#onError = onError;
     this.#route = route;
   }
 
@@ -67,12 +72,17 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
       this.#copy = applyChanges(this.#copy, news);
       this.#news = { ...news, reset: false, messages: [], removed: [] };
     } while (this.#news.more);
+    if (this.#hasBegun && !this.#copy.length) this.deletions++;
+    this.#hasBegun = this.#copy.length > 0;
   }
 
   /** What the page should show in place of `current`, or null if there is nothing new. */
   show(current: UIMessage[]): UIMessage[] | null {
     if (this.#isShown || !this.#news || this.#news.more) return null;
-    if (versionOf(this.#copy) !== versionOf(this.#shown)) this.#undelivered = undefined;
+    if (versionOf(this.#copy) !== versionOf(this.#shown)) {
+      this.#handBack(this.#undelivered);
+      this.#undelivered = undefined;
+    }
     [this.#shown, this.#isShown] = [this.#copy, true];
     const { replying, answered: answers } = this.#news;
     const messages = this.#copy.filter((row) => !replying?.replaces.includes(row.id)).map(messageOf);
@@ -107,17 +117,23 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
     const message = "message" in command ? command.message : undefined;
     for (const call of this.#unsentOf(sending.messages))
       this.#spent.add(keyOf(sending.messages.at(-1), call));
+    const displaced = isAlike(this.#undelivered, message) ? undefined : this.#undelivered;
     this.#undelivered = undefined;
     const posting = this.#post(command, sending);
     this.posted = posting.catch(() => null);
     try {
-      return this.#read(await posting, sending.abortSignal);
+      const response = await posting;
+      this.#hasBegun = true;
+      return this.#read(response, sending.abortSignal);
     } catch (error) {
-      if (error instanceof ChatError && error.status < 500) error.unsent = message;
-      else if (command.action === "send") this.#undelivered = message;
       this.#isShown = false;
       await this.#tryCatchUp();
+      if (error instanceof ChatError && error.status < 500) error.unsent = this.#unlessStored(message);
+      else if (command.action === "send") this.#undelivered = this.#unlessStored(message);
+      else this.#handBack(message);
       throw error;
+    } finally {
+      this.#handBack(displaced);
     }
   }
 
@@ -134,6 +150,19 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
   async deleteChat(): Promise<void> {
     await this.#request("DELETE", {}, {});
     this.#isShown = false;
+  }
+
+  /** A request can arrive though its response is lost, and the user must not be asked to send it again. */
+  #unlessStored(message: UIMessage | undefined): UIMessage | undefined {
+    const row = this.#copy.find(({ id }) => id === message?.id);
+    return row && isAlike(messageOf(row), message) ? undefined : message;
+  }
+
+  /** Gives the page a message that an outage kept from the route, and that now leaves the view. */
+  #handBack(message: UIMessage | undefined): void {
+    const error = new ChatError("unavailable", "A message could not be sent. Please send it again.");
+    error.unsent = this.#unlessStored(message);
+    if (error.unsent) this.#onError?.(error);
   }
 
   #commandOf({ messages, trigger, messageId }: Sending): Command {
@@ -217,6 +246,18 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
 
 function isOpen(call: Call): boolean {
   return call.state === "approval-requested" || call.state === "input-available";
+}
+
+/** Compares only what the user wrote or attached, since the route drops other fields. */
+function isAlike(...messages: [UIMessage | undefined, UIMessage | undefined]): boolean {
+  const [a, b] = messages.map((message) =>
+    JSON.stringify(
+      message?.parts.map((part) =>
+        "text" in part ? part.text : "url" in part ? part.url : "data" in part && part.data,
+      ),
+    ),
+  );
+  return a === b;
 }
 
 function keyOf(message: UIMessage | undefined, call: Call): string {
