@@ -145,15 +145,21 @@ export class Routes {
 
 /** As `JSON.stringify`, but refuses what that would silently turn into something else. */
 export function encodeJson(value: unknown): string {
-  return JSON.stringify(value, (key, each) => {
-    const isLost =
-      typeof each === "number"
-        ? !Number.isFinite(each)
-        : typeof each === "bigint" || each instanceof Map || each instanceof Set;
-    if (isLost) throw invalid(key || "value", `holds ${each}, which JSON cannot carry`);
-    // Models give their vectors as typed arrays.
-    return each instanceof Float32Array || each instanceof Float64Array ? Array.from(each) : each;
-  });
+  try {
+    return JSON.stringify(value, exactly);
+  } catch (error) {
+    throw error instanceof RangeError ? invalid("value", "is too large, or nested too deeply") : error;
+  }
+}
+
+function exactly(key: string, each: unknown): unknown {
+  const isLost =
+    typeof each === "number"
+      ? !Number.isFinite(each)
+      : typeof each === "bigint" || each instanceof Map || each instanceof Set;
+  if (isLost) throw invalid(key || "value", `holds ${each}, which JSON cannot carry`);
+  // Models give their vectors as typed arrays.
+  return each instanceof Float32Array || each instanceof Float64Array ? Array.from(each) : each;
 }
 
 function pathOf(template: string, ids: string[]): string {

@@ -195,6 +195,35 @@ describe("approvals", { concurrency: 4 }, () => {
     await app.settlesAt(["q1", "Sure. refund:output-denied", "q2", "A2"], tab);
   });
 
+  test("Stop withdraws an approval also while a question that the network lost is in view", async (t) => {
+    const app = await startApp(t);
+    let isDown = false;
+    const tab = app.tab({
+      fetch: (...given) => (isDown ? Promise.reject(new TypeError("fetch failed")) : fetch(...given)),
+    });
+    await app.askForRefund(tab);
+    isDown = true;
+    await tab.sendMessage({ text: "q2" });
+    isDown = false;
+    await tab.stop();
+    assert.deepEqual(await app.stored(), ["q1", "Sure. refund:output-denied"]);
+  });
+
+  for (const next of ["a read", "a Stop"]) {
+    test(`an approval whose message other code removed is withdrawn at ${next}`, async (t) => {
+      const app = await startApp(t);
+      const tab = app.tab();
+      await app.askForRefund(tab);
+      tab.leave();
+      await new Promise(setImmediate);
+      await app.store.threads.pop(app.id);
+      if (next === "a Stop") await tab.stop();
+      else app.tab();
+      await app.settlesAt(["q1"]);
+      assert.deepEqual(await app.store.elicitation.list({ status: "pending" }).all(), []);
+    });
+  }
+
   test("an approval that nobody gives expires, and the reply goes on", async (t) => {
     const app = await startApp(t, { approval: () => ({ ttl_seconds: 1 }) });
     const tab = app.tab();

@@ -67,6 +67,11 @@ test("history, roles, tool calls and provider options from the browser do not ge
     const response = await app.post({ ...command, message: { ...command.message, ...forged } });
     assert.equal(response.status, 400, JSON.stringify(forged));
   }
+  const deep = JSON.stringify({ ...command, body: { a: "DEEP" } }).replace(
+    '"DEEP"',
+    "[".repeat(1e5) + "]".repeat(1e5),
+  );
+  assert.equal((await app.post(deep)).status, 400);
   const overwrite = { ...command, action: "edit", message: { ...command.message, id: tab.lastMessage?.id } };
   assert.equal((await app.post(overwrite)).status, 400);
   const asForm = { method: "POST", headers: { "X-User": "anyone" }, body: JSON.stringify(command) };

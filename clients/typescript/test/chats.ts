@@ -190,9 +190,10 @@ export class App {
   }
 
   /** A request as any program could send it, signed in as the user. */
-  post(command: object, user = this.user): Promise<Response> {
+  post(command: object | string, user = this.user): Promise<Response> {
     const headers = { "X-User": encodeURIComponent(user), "Content-Type": "application/json" };
-    return fetch(`${this.api}?chat=${this.id}`, { method: "POST", headers, body: JSON.stringify(command) });
+    const body = typeof command === "string" ? command : JSON.stringify(command);
+    return fetch(`${this.api}?chat=${this.id}`, { method: "POST", headers, body });
   }
 }
 

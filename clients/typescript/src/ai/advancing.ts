@@ -2,7 +2,7 @@
 import type { Claim } from "../api.ts";
 import { Conflict, ignoring, NotFound } from "../errors.ts";
 import { sleep } from "../time.ts";
-import { answersTo, closeCalls, park, parkedIds, withAnswers } from "./approvals.ts";
+import { answersTo, closeCalls, park, parkedIds, withAnswers, withdraw } from "./approvals.ts";
 import type { Place } from "./options.ts";
 import { questionOf, requestsOf } from "./parts.ts";
 import { messageOf } from "./protocol.ts";
@@ -33,7 +33,7 @@ export async function stop(place: Place, question: string, signal?: AbortSignal)
     if (state.question !== question) return store.runs.release(chatId, { lease });
     if (state.reply) return settle(place, lease, state as Writing);
     const last = await lastMessage(place);
-    if (last?.row.id !== state.messageId) return store.runs.finish(chatId, { lease });
+    if (last?.row.id !== state.messageId) return abandon(place, lease);
     const messages = [await closeCalls(place, last.message)];
     const expected_revisions = { [last.row.id]: last.row.revision };
     await store.runs.finish(chatId, { lease, messages, by_id: true, expected_revisions });
@@ -100,11 +100,18 @@ async function isStillAsking(place: Place): Promise<boolean> {
   return last !== null && (await answersTo(place, last.message)).open.length > 0;
 }
 
+/** Ends a run whose message has been removed. Nobody must be left to approve its calls. */
+async function abandon(place: Place, lease: string): Promise<void> {
+  const { store, chatId } = place;
+  for (const id of (await store.runs.get(chatId))?.waits_for ?? []) await withdraw(place, id);
+  await store.runs.finish(chatId, { lease });
+}
+
 async function goOn(place: Place, { messageId, body }: RunState, { lease }: Claim): Promise<Writing | null> {
   const rows = await place.store.threads.list(place.chatId).all();
   const last = rows.pop();
   if (last?.id !== messageId) {
-    await place.store.runs.finish(place.chatId, { lease });
+    await abandon(place, lease);
     return null;
   }
   const message = await withAnswers(place, messageOf(last));

@@ -143,7 +143,10 @@ export class StoredChatTransport implements ChatTransport<UIMessage> {
   }
 
   async stopReply(messages: UIMessage[]): Promise<void> {
-    await this.#post({ action: "stop", question: questionOf(messages) }, {});
+    // An undelivered question may or may not have arrived, so the reply may be to the one before it.
+    const delivered = messages.filter(({ id }) => id !== this.#undelivered?.id);
+    for (const question of new Set([questionOf(messages), questionOf(delivered)]))
+      await this.#post({ action: "stop", question }, {});
     this.#isShown = false;
   }
 
