@@ -13,6 +13,7 @@ from tests.adapters.frameworks import LangGraph
 from tests.adapters.graphs import chat, on, texts
 from tests.adapters.test_langgraph_saver import Cipher
 from tests.adapters.test_paused_runs import Desk
+from tests.operations.subjects import exported
 from vendostore.adapters.langgraph import Approvals, VendostoreSaver
 from vendostore.contract.errors import Invalid
 from vendostore.core.db import borrowing, rows
@@ -147,3 +148,30 @@ async def test_a_graph_that_saves_elsewhere_is_refused(local, cause):
     saver = InMemorySaver() if cause == "VendostoreSaver" else VendostoreSaver(local.as_subject("other"))
     with pytest.raises(Invalid, match=cause):
         await Approvals(local, "1").run(chat(saver), HELLO)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+async def test_with_a_cipher_no_outcome_is_in_the_clear(local, subject, thread_id, fails):
+    desk = Desk(framework := LangGraph(), local, thread_id)
+    framework.serde = EncryptedSerializer(Cipher())
+    desk.answer(call := (await desk.ask(40))[0])
+    if fails:
+        framework.on_refund = lambda: {}["marker"]
+        with pytest.raises(KeyError):
+            await desk.resume()
+    result = (await desk.resume("Done."))["messages"][-2]
+    assert (framework.paid, local.elicitation.get_fallback_result(call.id).success) == ([40], not fails)
+    secret = "marker" if fails else result.content
+    assert secret.encode() not in await asyncio.to_thread(borrowing(exported), subject)
+
+
+async def test_a_run_from_the_past_is_refused_and_can_be_paused_instead(local):
+    graph, approvals = chat(VendostoreSaver(local), node=lambda _: interrupt("Sure?")), Approvals(local, "1")
+    past = graph.update_state(on("1"), HELLO, as_node="reply")
+    with pytest.raises(Invalid, match="checkpoint_id"):
+        await approvals.run(graph, HELLO, past)
+    await graph.ainvoke(HELLO, past)
+    assert len(await approvals.pause(graph)) == 1
+    answer(local)
+    with pytest.raises(Invalid, match="checkpoint_id"):
+        await approvals.resume(graph, past)

@@ -311,3 +311,22 @@ def test_a_conversation_may_be_past_what_one_request_holds(local, settings, chan
     assert chat(VendostoreSaver(local), channel).get_state(ONE).values["messages"] == messages
     assert texts(local.threads.messages(saver.thread_id_of(ONE))) == texts(messages)
     assert (len(messages), len(history(graph))) == (73, 6)
+
+
+def test_a_snapshot_stays_with_its_user_when_the_function_has_a_default(local, subject):
+    guest, alice, bob = (f"{name}-{subject}" for name in ("guest", "alice", "bob"))
+    graph = chat(
+        VendostoreSaver(local, subject_from=lambda config: config["configurable"].get("user", guest))
+    )
+    say(graph, on("1", user=alice), "Hi")
+    snapshot = graph.get_state(on("1", user=alice))
+    graph.update_state(snapshot.config, {"note": "private"})
+    assert graph.get_state(on("1", user=alice)).values["note"] == "private"
+    assert history(graph) == history(graph, on(snapshot.config["configurable"]["thread_id"], user=bob)) == []
+
+
+@pytest.mark.parametrize("name", ["a\0", "\ud800"], ids=ascii)
+def test_a_thread_id_that_cannot_be_stored_is_refused_by_name(local, name):
+    with pytest.raises(Invalid, match=r"configurable\.thread_id"):
+        say(chat(VendostoreSaver(local)), on(name), "Hi")
+    assert local.threads.list_threads().items == []

@@ -174,7 +174,7 @@ class Approvals(RunApprovals):
                 yield None
                 return
             await answers.take_back(self._saver, state, **held.run.state["run"])
-            gate = Gate(self._inbox, [(call, each) for _, call, each in decided])
+            gate = Gate(self._inbox, [(call, each) for _, call, each in decided], self._saver.shows_messages)
             try:
                 values = interrupts.resume_values(await self._answers(decided, gate))
                 config = merge_configs(self._config, {"callbacks": [gate]})
@@ -279,6 +279,12 @@ class Approvals(RunApprovals):
     def _use(self, graph: Graph, config: RunnableConfig | None) -> None:
         if not isinstance(saver := graph.checkpointer, VendostoreSaver):
             raise invalid("graph", "must be compiled with a VendostoreSaver as its checkpointer")
+        if ((config or {}).get("configurable") or {}).get("checkpoint_id"):
+            # Its interrupts would be looked for in the past, and the calls made since would run again.
+            raise invalid(
+                "configurable.checkpoint_id",
+                "must be left out. To go back in time, invoke the graph yourself and then call `pause`",
+            )
         self._graph, self._saver = graph, saver
         self._config = merge_configs(config, saver.places.config_for(self._place))
         if saver.thread_id_of(self._config) != self._thread_id:

@@ -15,6 +15,9 @@ from vendostore.adapters.inbox import Decision, Inbox, ToolCall
 from vendostore.contract.elicitation import CallFailed, Elicitation
 from vendostore.contract.errors import NotFound
 
+_WITHHELD = "The call ran. Its result is not kept here."
+_FAILURE_WITHHELD = "The call failed, perhaps after it took effect. Its error is not kept here."
+
 
 class NotRun(ToolInvocationError):
     """`ToolNode` gives the model the message of such an error as the call's result."""
@@ -74,12 +77,17 @@ class Claim:
 
 
 class Gate(BaseCallbackHandler):
-    """Claims an approval as its tool starts, and publishes the outcome as it ends."""
+    """Claims an approval as its tool starts, and publishes the outcome as it ends.
+
+    An outcome is stored in the clear. So without `shows_results`, it says only whether the call succeeded.
+    """
 
     raise_error = True
 
-    def __init__(self, inbox: Inbox, decided: Sequence[tuple[ToolCall, Decision]]) -> None:
-        self._inbox, self._lock = inbox, threading.Lock()
+    def __init__(
+        self, inbox: Inbox, decided: Sequence[tuple[ToolCall, Decision]], shows_results: bool
+    ) -> None:
+        self._inbox, self._shows_results, self._lock = inbox, shows_results, threading.Lock()
         # Among calls that cannot be told apart, one that has succeeded is the least likely to start again.
         self._decided = sorted(decided, key=lambda each: _progress(each[1]))
         self._started: dict[object, Decision] = {}
@@ -94,6 +102,8 @@ class Gate(BaseCallbackHandler):
         return True
 
     def report(self, key: object, result: Any = None, error: str | None = None) -> None:
+        if not self._shows_results:
+            result, error = _WITHHELD, None if error is None else _FAILURE_WITHHELD
         if running := self._running.pop(key, None):
             running[1].report(result, error)
 

@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 
 from vendostore.adapters.langgraph.subjects import OwnedId, SubjectFrom, subject_of
 from vendostore.contract.errors import invalid
-from vendostore.contract.fields import check_subject
+from vendostore.contract.fields import check_subject, storable
 from vendostore.contract.limits import Limits
 from vendostore.contract.store import Vendostore
 
@@ -61,6 +61,8 @@ class Places:
         name = ((config or {}).get("configurable") or {}).get("thread_id")
         if name is None:
             raise invalid("configurable.thread_id", "is required")
+        if storable(text := str(name)) != text:
+            raise invalid("configurable.thread_id", "must not hold NUL or lone surrogates")
         return self._place(self._owner(config or {}), name)
 
     def config_for(self, place: Place) -> RunnableConfig:

@@ -39,15 +39,22 @@ def store_for(
 
 
 def subject_of(subject_from: str | Callable[[RunnableConfig], str | None], config: RunnableConfig) -> str:
-    if isinstance(subject_from, str):
-        field, subject = f"configurable.{subject_from}", (config.get("configurable") or {}).get(subject_from)
-    else:
-        field, subject = "subject", None
-        with contextlib.suppress(KeyError):
-            subject = subject_from(config) if config else None
-    if subject is None:
-        name = (config.get("configurable") or {}).get("thread_id")
-        subject = name.subject if isinstance(name, OwnedId) else None
+    field = f"configurable.{subject_from}" if isinstance(subject_from, str) else "subject"
+    subject, name = _named_by(subject_from, config), (config.get("configurable") or {}).get("thread_id")
+    if isinstance(name, OwnedId) and subject != name.subject:
+        # A function may fall back on a default, such as a guest. That must not take a snapshot from its user.
+        fallback = subject and _named_by(subject_from, {"configurable": {"thread_id": name}})
+        subject = name.subject if subject == fallback else subject
     if subject is None:
         raise invalid(field, "must name the user in each run's config. Outside a run, use `as_subject(name)`")
     return check_subject(subject, field)
+
+
+def _named_by(
+    subject_from: str | Callable[[RunnableConfig], str | None], config: RunnableConfig
+) -> str | None:
+    if isinstance(subject_from, str):
+        return (config.get("configurable") or {}).get(subject_from)
+    with contextlib.suppress(KeyError):
+        return subject_from(config) if config else None
+    return None
