@@ -1,6 +1,7 @@
 """Every test runs on one real, shared database, and keeps apart from the others by its own subject."""
 
 import contextlib
+import gc
 import os
 import shutil
 import uuid
@@ -27,6 +28,11 @@ settings.load_profile("seeded")
 
 # Child processes choose their own settings, as a user's would.
 os.environ.pop("DJANGO_SETTINGS_MODULE", None)
+
+
+def pytest_collection_finish():
+    # The frameworks' modules hold a million objects, which each full collection would walk.
+    gc.freeze()
 
 
 def pytest_unconfigure():
@@ -84,7 +90,7 @@ def stranger(store, subject):
 @pytest.fixture(scope="session")
 def server(database):
     """One real server process on the tests' database. Leave it running."""
-    with Server() as running:
+    with Server(mcp=True) as running:
         yield running
 
 

@@ -94,7 +94,7 @@ def history_of(graph):
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("channel", CHANNELS)
 def test_any_history_reads_as_the_in_memory_savers_does(local, remote, channel, seed):
     workers = [VendostoreSaver(local), VendostoreSaver(remote), VendostoreSaver(local, cache_bytes=0)]

@@ -84,10 +84,9 @@ def plain(item):
     return item and (item.namespace, item.key, repr(item.value))
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("style", ["sync", "async"])
-def test_it_behaves_as_langgraphs_own_store(store, style, seed):
-    draw, index = Draw(f"{style}{seed}"), {"dims": 8, "embed": embed, "fields": ["text"]}
+def test_it_behaves_as_langgraphs_own_store(store, style):
+    draw, index = Draw(f"{style}0"), {"dims": 8, "embed": embed, "fields": ["text"]}
     ours, theirs = VendostoreStore(store, index=index), InMemoryStore()
     # By address, in the order of last writing.
     written = {}

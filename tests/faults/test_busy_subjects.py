@@ -28,7 +28,7 @@ OWN_VECTOR = {"entries": [{"content": "mine", "embedding": [1, 0]}]}
 def gated(start_server, tmp_path):
     """A server whose embedder hangs on the word "slow" until the test opens its gate."""
     env = {"VENDOSTORE_EMBEDDER": path_of(GatedEmbedder), "GATE": str(tmp_path)}
-    server = start_server(env=env)
+    server = start_server(env=env, mcp=True)
     server.is_hanging, server.open_gate = (tmp_path / "reached").exists, (tmp_path / "open").touch
     yield server
     server.open_gate()
@@ -83,7 +83,7 @@ def test_large_writes_that_wait_for_the_embedder_leave_room_for_other_large_call
 
 
 def test_held_mcp_calls_count_for_the_memory_that_their_bodies_take(start_server, local, subject):
-    server, id = start_server(), local.elicitation.set_pending("s", "Go on?").id
+    server, id = start_server(mcp=True), local.elicitation.set_pending("s", "Go on?").id
     waiting = {"name": "wait_for_answer", "arguments": {"question_id": id, "wait_seconds": 2}}
     params = {**waiting, "_meta": {"padding": [{}] * 250_000}}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
@@ -144,7 +144,7 @@ def test_text_with_the_callers_own_vectors_is_bounded_like_other_text(server, ap
 
 
 def test_while_postgresql_is_frozen_every_request_gets_503(start_server, subject):
-    server = start_server()
+    server = start_server(mcp=True)
     with api_client(server, subject) as api, costs_under(server, mebibytes=100, seconds=10):
         race(*[lambda: api.get("/threads")] * 24)
         frozen = [

@@ -19,7 +19,7 @@ PAGE_BYTES = 30 * MIB
 @pytest.fixture
 def own_server(start_server):
     """Memory that other tests have used and freed would hide what these take."""
-    return start_server()
+    return start_server(mcp=True)
 
 
 def large_thread(store, text=""):

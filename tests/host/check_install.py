@@ -61,7 +61,10 @@ def test_the_installed_package_serves_and_runs_the_quickstart(venv, tmp_path):
 
     quickstart = shutil.copy(ROOT / "examples/quickstart.py", tmp_path)
     (tmp_path / "notes.txt").write_text("Order 7 arrived three days late.")
-    with Server(command=[venv / "bin/vendostore"]) as server, httpx.Client(base_url=server.url) as client:
+    with (
+        Server(command=[venv / "bin/vendostore"], mcp=True) as server,
+        httpx.Client(base_url=server.url) as client,
+    ):
         for page in ("/docs/", "/admin/", "/inbox/"):
             html = client.get(page, follow_redirects=True).raise_for_status().text
             files = re.findall(r'"([^"]*/static/[^"]+)"', html)

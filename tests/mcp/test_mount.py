@@ -241,7 +241,7 @@ async def test_held_calls_take_no_thread(host, held, key, local):
 
 
 async def test_a_stopping_server_ends_held_calls_and_another_carries_on(server, start_server, key, local):
-    stopping = start_server()
+    stopping = start_server(mcp=True)
     async with connect(stopping, key, elicitation_callback=Person()) as client:
         asked = await one_round(client, LINK)
         [id] = asked.input_requests

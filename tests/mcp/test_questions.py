@@ -36,7 +36,7 @@ YES = {"status": "accept", "content": {"euros": 40}}
 async def test_a_client_asked_on_one_worker_finishes_on_another_after_the_first_is_killed(
     server, start_server, key, local
 ):
-    doomed = start_server()
+    doomed = start_server(mcp=True)
     served_by = []
 
     class Balancer(httpx2.AsyncHTTPTransport):
@@ -171,7 +171,7 @@ async def test_a_model_whose_client_has_forms_cannot_answer_for_the_user(server,
 async def test_what_an_older_client_declared_holds_on_another_worker_after_the_first_is_killed(
     server, start_server, key, local
 ):
-    doomed, old = start_server(), "2025-11-25"
+    doomed, old = start_server(mcp=True), "2025-11-25"
     answer = {"question_id": local.elicitation.set_pending("s1", "Go?").id, "status": "accept"}
     async with http_client(key) as with_forms, http_client(key) as without:
         await shake_hands(with_forms, doomed, old, {"elicitation": {"form": {}}})

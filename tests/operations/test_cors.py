@@ -64,3 +64,9 @@ def test_an_origin_that_could_never_match_stops_the_start(settings, origins):
     settings.VENDOSTORE = {"CORS_ORIGINS": origins}
     with pytest.raises(ImproperlyConfigured, match="CORS_ORIGINS must list origins"):
         client_of()
+
+
+async def test_without_mcp_its_path_is_the_hosts(settings):
+    settings.VENDOSTORE = {"SERVE_MCP": False}
+    async with client_of() as client:
+        assert (await client.post("/mcp")).status_code == 200

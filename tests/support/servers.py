@@ -24,11 +24,12 @@ def run_command(*arguments, env=None, **options):
 
 
 class Server:
-    def __init__(self, *arguments, env=None, port=0, command=COMMAND):
+    def __init__(self, *arguments, env=None, port=0, command=COMMAND, mcp=False):
+        """Loading MCP takes half of a worker's start, so only the tests that use it ask for it."""
         self._log = tempfile.NamedTemporaryFile(prefix="vendostore-server-")  # noqa: SIM115
         self.process = subprocess.Popen(
             [*command, "serve", "--port", str(port), *arguments],
-            env={**os.environ, **(env or {})},
+            env={**os.environ, **({} if mcp else {"VENDOSTORE_SERVE_MCP": "0"}), **(env or {})},
             stdout=self._log,
             stderr=subprocess.STDOUT,
             start_new_session=True,

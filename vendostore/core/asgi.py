@@ -7,10 +7,10 @@ from django.core.exceptions import ImproperlyConfigured
 from django.urls import NoReverseMatch, get_script_prefix, reverse
 
 from vendostore.contract.asgi import AsgiApp, AsgiScope, Receive, Send
+from vendostore.core.conf import conf
 from vendostore.core.domains import domains
 from vendostore.core.http.cors import with_cors
 from vendostore.core.http.endpoints import find_endpoint
-from vendostore.core.http.mcp import McpMount
 from vendostore.core.http.metrics import counting_request, counting_socket
 from vendostore.core.http.requests import route_of
 from vendostore.core.http.rest import find_routes, serve_endpoint, serve_rest
@@ -22,14 +22,14 @@ def wrap(application: AsgiApp, prefix: str | None = None) -> AsgiApp:
     `prefix` is where our URLs are included. Give it only if that is not in `ROOT_URLCONF`.
     """
     prefix = f"/{(_included_at() if prefix is None else prefix).strip('/')}".rstrip("/")
-    mcp = McpMount(prefix)
+    mcp = _mcp_mount(prefix) if conf().serve_mcp else None
     sockets = {f"{prefix}/{path}": kind for domain in domains() for path, kind in domain.sockets().items()}
 
     @with_cors
     async def serve_api(scope: AsgiScope, receive: Receive, send: Send) -> None:
         path = route_of(scope).removeprefix(prefix).removesuffix("/")
         handler: AsgiApp
-        if path == "/mcp":
+        if mcp and path == "/mcp":
             label, handler = path, mcp
         elif own := find_endpoint(path):
             label, handler = own[0].url, functools.partial(serve_endpoint, application, *own)
@@ -44,12 +44,22 @@ def wrap(application: AsgiApp, prefix: str | None = None) -> AsgiApp:
         if scope["type"] == "websocket" and path in sockets:
             with counting_socket():
                 await sockets[path](scope, receive, send).serve()
-        elif scope["type"] == "http" and (path == f"{prefix}/mcp" or f"{path}/".startswith(f"{prefix}/v1/")):
+        elif scope["type"] == "http" and (
+            (mcp and path == f"{prefix}/mcp") or f"{path}/".startswith(f"{prefix}/v1/")
+        ):
             await serve_api(scope, receive, send)
         else:
             await application(scope, receive, send)
 
     return serve
+
+
+def _mcp_mount(prefix: str) -> AsgiApp:
+    # The SDK takes most of a second to load. Start-up pays that, since a client whose first request is slow
+    # falls back to an older revision, and loses its forms.
+    from vendostore.core.http.mcp import McpMount
+
+    return McpMount(prefix)
 
 
 def _included_at() -> str:

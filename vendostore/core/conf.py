@@ -34,6 +34,7 @@ class Conf(Limits):
     socket_recheck_seconds: float = 10.0
     # Where people reach the server, as in https://agents.example.com. Notifications link to it.
     public_url: str = ""
+    serve_mcp: bool = True
     cors_origins: Sequence[str] = ()
     # For debugging only: an error's text may quote a payload.
     log_error_text: bool = False

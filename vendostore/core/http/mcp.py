@@ -22,9 +22,6 @@ from vendostore.core.http.replies import error_reply, send_reply
 from vendostore.core.http.requests import header
 from vendostore.core.store import LocalVendostore
 from vendostore.core.waiting.stopping import until_stopping
-
-# The SDK takes most of a second to load. Start-up pays that, since a client whose first request is slow
-# falls back to an older revision, and loses its forms.
 from vendostore.mcp.server import Exchange
 from vendostore.mcp.tool import Caller
 
