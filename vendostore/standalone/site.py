@@ -8,7 +8,8 @@ from django.http import HttpRequest
 
 # By what an operator comes for. Django's order, by app and alphabet, puts threads last.
 _GROUPS = {
-    "Agents": ["Thread", "Session", "Question", "Toolset"],
+    "Agents": ["Thread", "Session", "Question", "Toolset", "Stream"],
+    "Notifications": ["Notifier", "Delivery"],
     "Access": ["ApiKey", "User", "Group", "LoginCounter"],
 }
 _REST = "Other tables"

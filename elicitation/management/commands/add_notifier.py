@@ -23,5 +23,7 @@ class Command(StoreCommand):
     def handle(self, *, name: str, url: str, for_subject: str | None, **_: Any) -> str | None:
         secret = add_notifier(name, url, for_subject=for_subject)
         if not conf().public_url:
-            self.stderr.write("For links that work from other machines, give the server PUBLIC_URL.", str)
+            self.stderr.write(
+                "For links that work elsewhere, set PUBLIC_URL (for serve: VENDOSTORE_PUBLIC_URL).", str
+            )
         return secret
