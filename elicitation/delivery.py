@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from django import db
 from django.dispatch import receiver
 
-from elicitation.listing import answered_by, list_questions
+from elicitation.listing import in_inboxes_of, list_questions
 from elicitation.stored_question import COLUMNS, StoredQuestion, key_of
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.elicitation import DELETED, Execution
@@ -77,7 +77,7 @@ class InboxWatch:
         }
 
     def read(self) -> Page[Question]:
-        page = list_questions(answered_by(list(self._listeners)), status="pending")
+        page = list_questions(in_inboxes_of(list(self._listeners)), status="pending")
         if page.next_cursor is None:
             # The page may hold a question that comes and goes between two of the hub's own looks.
             versions = dict.fromkeys(self._listeners, 0)
@@ -128,7 +128,7 @@ def _probe_questions(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int
 
 
 def _probe_inboxes(known: Mapping[str, int | None]) -> dict[str, tuple[int, None]]:
-    whose = answered_by(list(known))
+    whose = in_inboxes_of(list(known))
     versions = dict(
         rows(load_sql("elicitation", "inbox_versions").format(whose=whose.questions), whose.params)
     )

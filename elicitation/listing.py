@@ -58,7 +58,7 @@ def owned_by(subject: str) -> Whose:
     return Whose(owned.format("q"), owner(subject), owned.format("s"))
 
 
-def answered_by(subjects: Sequence[str]) -> Whose:
+def in_inboxes_of(subjects: Sequence[str]) -> Whose:
     """What is in these subjects' inboxes: the questions put to them, and their own that have no approver."""
     if len(subjects) == 1:
         # Only a plain equality lets the index give the rows in order.
@@ -67,7 +67,7 @@ def answered_by(subjects: Sequence[str]) -> Whose:
 
 
 def assigned_to(subject: str) -> Whose:
-    inbox = answered_by([subject])
+    inbox = in_inboxes_of([subject])
     return Whose(f"{inbox.questions} AND q.approver IS NOT NULL", inbox.params)
 
 

@@ -137,20 +137,20 @@ def _changed_since(seen: Position, head: _Head, subject: str) -> list[MessageRow
         return None
     version = _EPOCH + seen.version * _TICK
     params = {**owner(subject), "key": head.key, "version": version, "after": seen.next_seq - 1}
-    changed: list[MessageRow] | None = None
-    while True:
-        measured = rows(_MEASURE, params)
-        # Only a new start comes in pages.
-        if (
-            not measured
-            or _ticks(measured[0][0]) > seen.version
-            or (measured[0][1] or 0) > conf().max_page_bytes
-        ):
-            return None
-        if changed is not None or measured[0][1] is None:
-            return changed or []
-        # Then measured again, since a writer may have dropped old records just before this read.
-        changed = payload_rows(_CHANGED, params, "body")
+    is_told_whole, has_any = _measure(seen, params)
+    if not (is_told_whole and has_any):
+        return [] if is_told_whole else None
+    changed = payload_rows(_CHANGED, params, "body")
+    # Measured again, since a writer may have dropped old records just before that read.
+    return changed if _measure(seen, params)[0] else None
+
+
+def _measure(seen: Position, params: Mapping[str, Any]) -> tuple[bool, bool]:
+    """Whether the records reach back to the follower and fit in one page, and whether there are any."""
+    if not (measured := rows(_MEASURE, params)):
+        return False, False
+    changes_since, size = measured[0]
+    return _ticks(changes_since) <= seen.version and (size or 0) <= conf().max_page_bytes, size is not None
 
 
 def _probe(known: Mapping[_Name, int | None]) -> dict[_Name, tuple[int, int]]:

@@ -3,14 +3,14 @@
 import hashlib
 from datetime import UTC, datetime
 from functools import cached_property
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import httpx
 from django.http import QueryDict
-from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from elicitation.inbox import outcomes, visible
+from elicitation.inbox.addresses import question_path
 from elicitation.inbox.replies import Reply
 from elicitation.store import ElicitationStore
 from vendostore.contract.elicitation import ParkedCall
@@ -68,8 +68,7 @@ class Card:
 
     @property
     def address(self) -> str:
-        query = urlencode({"subject": self.question.subject, "id": self.question.id})
-        return f"{reverse('vendostore:question')}?{query}"
+        return question_path(self.question.subject, self.question.id)
 
     @property
     def seconds_left(self) -> int:

@@ -15,7 +15,7 @@ from elicitation.inbox.access import principals_of
 from elicitation.inbox.cards import Card
 from elicitation.inbox.pages import render_page, static_file
 from elicitation.inbox.search import MAX_FILTER_LENGTH, search
-from elicitation.listing import answered_by, count_pending, list_questions
+from elicitation.listing import count_pending, in_inboxes_of, list_questions
 from elicitation.store import ElicitationStore
 from vendostore.contract.codec import JsonObject
 from vendostore.contract.errors import AlreadyResolved, Conflict, Invalid, NotFound, VendostoreError
@@ -50,7 +50,7 @@ def pending(request: HttpRequest, stores: Stores) -> HttpResponse:
     if cursor and not listed["cards"] and not listed["filter"]:
         # The last page has emptied, while earlier ones may still be full.
         listed = _listed(request, stores, "pending", None)
-    total = count_pending(answered_by(list(stores)))
+    total = count_pending(in_inboxes_of(list(stores)))
     context = {**listed, "known": known, "total": total, "is_long": total > PAGE_SIZE}
     return render_page(request, "pending.html", context)
 
@@ -87,7 +87,7 @@ def _listed(request: HttpRequest, stores: Stores, status: str, cursor: str | Non
         query = {"q": text, "view": "compact" if is_compact else None, **changes}
         return "?" + urlencode({name: value for name, value in query.items() if value})
 
-    whose = answered_by(list(stores))
+    whose = in_inboxes_of(list(stores))
     options: JsonObject = {
         "status": status,
         "newest_first": status == "closed",

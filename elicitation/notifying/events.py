@@ -4,10 +4,10 @@ import contextlib
 import uuid
 from datetime import datetime
 from typing import NamedTuple
-from urllib.parse import urlencode
 
-from django.urls import NoReverseMatch, reverse
+from django.urls import NoReverseMatch
 
+from elicitation.inbox.addresses import question_path
 from vendostore.contract import codec
 from vendostore.contract.codec import JsonObject
 from vendostore.core.conf import conf
@@ -22,9 +22,8 @@ class Event(NamedTuple):
     @property
     def data(self) -> JsonObject:
         data: JsonObject = {**codec.decode(self.stored_data), "inbox_url": None}
-        query = urlencode({"subject": data["subject"], "id": data["id"]})
         with contextlib.suppress(NoReverseMatch):  # A host may leave the inbox out.
-            data["inbox_url"] = f"{conf().public_url.rstrip('/')}{reverse('vendostore:question')}?{query}"
+            data["inbox_url"] = conf().public_url.rstrip("/") + question_path(data["subject"], data["id"])
         return data
 
 

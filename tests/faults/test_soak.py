@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from tests.faults.soak import checker
-from tests.faults.soak.checker import PROMPT_SECONDS, PROPERTIES, History, check
+from tests.faults.soak.checker import CALLS, PROMPT_SECONDS, PROPERTIES, History, check
 from tests.faults.soak.clients import EDITED, SCRIPTED, SESSION
 from tests.faults.soak.deployment import PARTS
 from tests.faults.soak.run import soak
@@ -27,22 +27,7 @@ def test_the_soak_killed_every_part_and_every_kind_of_call_worked_afterwards(rec
     assert {kill["part"] for kill in history.all("kill")} == set(PARTS)
     assert history.all("lost reply") and history.all("interrupt")
     last_kill = max(kill["began"] for kill in history.all("kill"))
-    for kind in (
-        "turn",
-        "read",
-        "edit",
-        "rewrite",
-        "entries",
-        "search",
-        "ask",
-        "answer",
-        "wait",
-        "resume",
-        "reply",
-        "follow",
-        "append",
-        "graph",
-    ):
+    for kind in CALLS:
         assert any(event["began"] > last_kill for event in history.replied(kind)), kind
 
 

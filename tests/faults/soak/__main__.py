@@ -7,25 +7,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.faults.soak.checker import PROPERTIES, History, check
+from tests.faults.soak.checker import CALLS, PROPERTIES, History, check
 from tests.faults.soak.run import soak
-
-_CALLS = (
-    "turn",
-    "read",
-    "edit",
-    "rewrite",
-    "entries",
-    "search",
-    "ask",
-    "answer",
-    "wait",
-    "resume",
-    "reply",
-    "follow",
-    "append",
-    "graph",
-)
 
 
 def summary(record):
@@ -35,7 +18,7 @@ def summary(record):
         yield f"{part}: killed {count} times, back within {slowest:.1f} s"
     yield f"replies lost at random: {len(history.all('lost reply')):,}"
     yield f"calls interrupted in process: {len(history.all('interrupt')):,}"
-    for kind in _CALLS:
+    for kind in CALLS:
         yield f"{kind}: {len(history.replied(kind)):,} of {len(history.all(kind)):,} calls succeeded"
     interrupted = [q for q in history.questions.values() if q["outcome"] == [False, None, "interrupted"]]
     yield f"parked calls: {len(history.all('run')):,} ran, {len(interrupted):,} interrupted"

@@ -8,6 +8,23 @@ from collections import Counter, defaultdict
 
 # Well under the 25 s after which a long poll asks again, which would hide a missed wake-up.
 PROMPT_SECONDS = 15
+# Every kind of call that the clients make.
+CALLS = (
+    "turn",
+    "read",
+    "edit",
+    "rewrite",
+    "entries",
+    "search",
+    "ask",
+    "answer",
+    "wait",
+    "resume",
+    "reply",
+    "follow",
+    "append",
+    "graph",
+)
 
 
 def check(record):
